@@ -1,0 +1,1 @@
+"""The `agentx` command: parses, wires and prints."""

@@ -1,0 +1,1 @@
+"""What node and hub both need: settings, the record store, prices and pure rules."""

@@ -1,0 +1,181 @@
+"""The store's schema, as an append-only list. A released entry never changes."""
+
+_RECORDS = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+INSERT INTO facts VALUES ('summed_usage', 0);
+
+-- Records. `seq` orders each table's changes. `machine` is empty in a node's own store.
+
+CREATE TABLE sessions (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    machine TEXT NOT NULL DEFAULT '',
+    agent TEXT NOT NULL DEFAULT '',
+    project TEXT NOT NULL DEFAULT '',
+    branch TEXT NOT NULL DEFAULT '',
+    model TEXT NOT NULL DEFAULT '',
+    state TEXT NOT NULL DEFAULT 'ended',
+    waiting_for TEXT NOT NULL DEFAULT '',
+    state_since INTEGER NOT NULL DEFAULT 0,
+    started_at INTEGER NOT NULL DEFAULT 0,
+    moved_at INTEGER NOT NULL DEFAULT 0,
+    context_tokens INTEGER NOT NULL DEFAULT 0,
+    runs INTEGER NOT NULL DEFAULT 0,
+    failed_runs INTEGER NOT NULL DEFAULT 0,
+    work_ms INTEGER NOT NULL DEFAULT 0,
+    tool_calls INTEGER NOT NULL DEFAULT 0,
+    requests INTEGER NOT NULL DEFAULT 0,
+    unpriced_requests INTEGER NOT NULL DEFAULT 0,
+    tokens INTEGER NOT NULL DEFAULT 0,
+    output_tokens INTEGER NOT NULL DEFAULT 0,
+    cost_nanousd INTEGER NOT NULL DEFAULT 0,
+    background INTEGER NOT NULL DEFAULT 0,
+    read_until INTEGER NOT NULL DEFAULT 0,
+    live_since INTEGER NOT NULL DEFAULT 0,
+    inherited_until INTEGER NOT NULL DEFAULT 0,
+    forked_from TEXT NOT NULL DEFAULT '',
+    result_run TEXT NOT NULL DEFAULT '',
+    cwd TEXT NOT NULL DEFAULT '',
+    title TEXT NOT NULL DEFAULT '',
+    resume_command TEXT NOT NULL DEFAULT '',
+    job_detail TEXT NOT NULL DEFAULT '',
+    job_tasks TEXT NOT NULL DEFAULT '[]',
+    plan TEXT NOT NULL DEFAULT '[]',
+    links TEXT NOT NULL DEFAULT '[]',
+    request TEXT NOT NULL DEFAULT '',
+    result TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX posts_by_time ON sessions (moved_at, id) WHERE runs > 0;
+CREATE INDEX live_sessions ON sessions (moved_at) WHERE state != 'ended';
+
+CREATE TABLE runs (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    machine TEXT NOT NULL DEFAULT '',
+    session TEXT NOT NULL DEFAULT '',
+    subagent TEXT NOT NULL DEFAULT '',
+    subagent_type TEXT NOT NULL DEFAULT '',
+    source TEXT NOT NULL DEFAULT '',
+    status TEXT NOT NULL DEFAULT '',
+    unfinished INTEGER NOT NULL DEFAULT 0,
+    inherited INTEGER NOT NULL DEFAULT 0,
+    model TEXT NOT NULL DEFAULT '',
+    started_at INTEGER NOT NULL DEFAULT 0,
+    moved_at INTEGER NOT NULL DEFAULT 0,
+    steps INTEGER NOT NULL DEFAULT 0,
+    tool_calls INTEGER NOT NULL DEFAULT 0,
+    failed_calls INTEGER NOT NULL DEFAULT 0,
+    requests INTEGER NOT NULL DEFAULT 0,
+    unpriced_requests INTEGER NOT NULL DEFAULT 0,
+    tokens INTEGER NOT NULL DEFAULT 0,
+    output_tokens INTEGER NOT NULL DEFAULT 0,
+    cost_nanousd INTEGER NOT NULL DEFAULT 0,
+    action_since INTEGER NOT NULL DEFAULT 0,
+    action_tool TEXT NOT NULL DEFAULT '',
+    action TEXT NOT NULL DEFAULT '',
+    description TEXT NOT NULL DEFAULT '',
+    error TEXT NOT NULL DEFAULT '',
+    prompt TEXT NOT NULL DEFAULT '',
+    reply TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX runs_by_session ON runs (session, started_at);
+CREATE INDEX runs_by_move ON runs (moved_at);
+CREATE INDEX running_runs ON runs (session) WHERE status = 'running';
+CREATE INDEX turns_by_time ON runs (started_at, id) WHERE subagent = '' AND NOT inherited;
+
+CREATE TABLE usage (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    machine TEXT NOT NULL DEFAULT '',
+    session TEXT NOT NULL,
+    subagent TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    tool_calls INTEGER NOT NULL,
+    model TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL DEFAULT 0,
+    web_searches INTEGER NOT NULL DEFAULT 0,
+    fast INTEGER NOT NULL DEFAULT 0,
+    us_only INTEGER NOT NULL DEFAULT 0,
+    cost_nanousd INTEGER,
+    saved_nanousd INTEGER NOT NULL
+);
+CREATE INDEX usage_by_session ON usage (session, at);
+
+-- Usage summed per quarter of an hour, which every time zone's midnight falls between.
+
+CREATE TABLE spend (
+    at INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    model TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    requests INTEGER NOT NULL,
+    unpriced_requests INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    tool_calls INTEGER NOT NULL,
+    cost_nanousd INTEGER NOT NULL,
+    saved_nanousd INTEGER NOT NULL,
+    PRIMARY KEY (session, at, model, branch, machine)
+) WITHOUT ROWID;
+CREATE INDEX spend_by_time ON spend (at);
+
+-- Quarters whose sums are out of date. Emptied before each commit.
+
+CREATE TABLE stale_spend (session TEXT, at INTEGER, PRIMARY KEY (session, at)) WITHOUT ROWID;
+CREATE TRIGGER usage_changed AFTER UPDATE ON usage BEGIN
+    INSERT INTO stale_spend VALUES (old.session, old.at / 900000 * 900000) ON CONFLICT DO NOTHING;
+END;
+
+-- A node's own.
+
+CREATE TABLE steps (
+    id INTEGER PRIMARY KEY,
+    run TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    ended_at INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    tool TEXT NOT NULL,
+    category TEXT NOT NULL,
+    call_id TEXT NOT NULL,
+    transcript INTEGER NOT NULL,
+    call_offset INTEGER NOT NULL,
+    result_offset INTEGER NOT NULL,
+    summary TEXT NOT NULL,
+    text TEXT NOT NULL,
+    output TEXT NOT NULL,
+    UNIQUE (run, position)
+);
+
+CREATE TABLE cursors (
+    id INTEGER PRIMARY KEY,
+    stage TEXT NOT NULL,
+    path BLOB NOT NULL,
+    agent TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    changed_ns INTEGER NOT NULL,
+    offset INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    skipped INTEGER NOT NULL,
+    state BLOB NOT NULL,
+    UNIQUE (stage, path)
+);
+
+-- Where the feed stood at each start of the node.
+CREATE TABLE epochs (number INTEGER PRIMARY KEY, cursor BLOB NOT NULL);
+
+-- A hub's own.
+
+CREATE TABLE machines (name TEXT PRIMARY KEY, cursor BLOB NOT NULL) WITHOUT ROWID;
+"""
+
+MIGRATIONS = (_RECORDS,)

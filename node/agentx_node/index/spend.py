@@ -1,0 +1,97 @@
+"""The spend stage: every paid request, once, with its price."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from agentx_core.prices.table import Prices
+from agentx_core.store.database import Db, fact, last_seq, next_seq, put, set_fact
+from agentx_core.store.spend import sum_up
+from agentx_node.collectors.base import USAGE_COLUMNS, Collector, Cursor, Spending
+from agentx_node.collectors.folders import project_of
+from agentx_node.index.stage import Read
+from agentx_node.index.summaries import restate
+
+_AT = USAGE_COLUMNS.index("at")
+_REQUEST = USAGE_COLUMNS[USAGE_COLUMNS.index("model") : -2]
+_GROWING = ("tool_calls", *USAGE_COLUMNS[_AT + 1 : -1])
+_IS_ORIGINAL = "(excluded.at, excluded.subagent) < (at, subagent)"
+_REPRICED_AT_ONCE = 20_000
+
+# A request seen again keeps its largest counts, and stays where and when it first happened.
+_MERGE = f"""
+    INSERT INTO usage ({", ".join(USAGE_COLUMNS)}) VALUES ({", ".join("?" * len(USAGE_COLUMNS))})
+    ON CONFLICT (id) DO UPDATE SET
+        seq = {next_seq("usage")},
+        {", ".join(f"{name} = max({name}, excluded.{name})" for name in _GROWING)},
+        saved_nanousd = iif(excluded.output < output, saved_nanousd, excluded.saved_nanousd),
+        {
+    ", ".join(
+        f"{name} = iif({_IS_ORIGINAL}, excluded.{name}, {name})"
+        for name in ("at", "session", "subagent", "branch")
+    )
+}
+    WHERE {_IS_ORIGINAL} OR {" OR ".join(f"excluded.{name} > {name}" for name in _GROWING)}"""
+
+
+class SpendStage:
+    name = "spend"
+    # An original is then usually read before a fork that does not say whom it copied.
+    newest_first = False
+    bundle_bytes = 24_000_000
+    parallel_bytes = 100_000_000
+
+    def __init__(self, prices: Prices) -> None:
+        self.prices = prices
+
+    def read(self, collector: Collector, path: str, after: Cursor | None) -> tuple[Spending, Cursor]:
+        return collector.read_spend(path, after, self.prices)
+
+    def save(self, db: Db, agent: str, reads: Sequence[Read[Spending]]) -> None:
+        reprice(db, self.prices)
+        batches = [batch for _, batch in reads if batch.usage]
+        db.executemany(_MERGE, chain.from_iterable(batch.usage for batch in batches))
+        for batch in batches:
+            _save_sessions(db, agent, batch)
+        forks = [batch.session for batch in batches if _note_fork(db, batch)]
+        restate(db, sum_up(db) | dict.fromkeys(forks, 0))
+
+
+def reprice(db: Db, prices: Prices) -> None:
+    """Make every stored cost agree with `prices`."""
+    if fact(db, "prices") == prices.stamp:
+        return
+    for first in range(0, last_seq(db, "usage"), _REPRICED_AT_ONCE):
+        rows = db.execute(
+            f"""SELECT seq, cost_nanousd, saved_nanousd, {", ".join(_REQUEST)}
+                FROM usage WHERE seq > ? AND seq <= ?""",
+            (first, first + _REPRICED_AT_ONCE),
+        ).fetchall()
+        db.executemany(
+            f"""UPDATE usage SET cost_nanousd = ?, saved_nanousd = ?, seq = {next_seq("usage")}
+                WHERE seq = ?""",
+            [(*cost, row[0]) for row in rows if (cost := prices.cost(*row[3:])) != row[1:3]],
+        )
+    set_fact(db, "prices", prices.stamp)
+    restate(db, sum_up(db))
+
+
+def _save_sessions(db: Db, agent: str, batch: Spending) -> None:
+    """Spend is split by agent and project, so every session that paid needs those two."""
+    place = {"agent": agent, "project": project_of(batch.cwd)}
+    for session in sorted({row[1] for row in batch.usage}):
+        # The session's own transcript knows best, until the timeline stage has said.
+        knows = session == batch.session and not batch.is_subagent
+        put(db, "sessions", {"id": session, **place}, "cwd = ''" if knows else "agent = ''")
+
+
+def _note_fork(db: Db, batch: Spending) -> bool:
+    """A fork's transcript opens with requests that another session paid for."""
+    inherited = None
+    for row in () if batch.is_subagent else batch.usage:
+        (payer,) = db.execute("SELECT session FROM usage WHERE id = ?", row[:1]).fetchone()
+        if payer == batch.session:
+            break
+        inherited = {"id": batch.session, "forked_from": payer, "inherited_until": row[_AT]}
+    if inherited:
+        put(db, "sessions", inherited, "excluded.inherited_until >= inherited_until")
+    return inherited is not None

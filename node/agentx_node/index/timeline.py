@@ -1,0 +1,84 @@
+"""The timeline stage: sessions, their runs and every step."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import astuple
+
+from agentx_core.store.database import Db, put
+from agentx_core.words import RunStatus
+from agentx_node.collectors.base import Collector, Cursor
+from agentx_node.collectors.folders import project_of
+from agentx_node.collectors.timeline import RunFacts, SessionFacts, Step, Timeline
+from agentx_node.index.stage import Read
+from agentx_node.index.summaries import restate
+
+# A transcript can lie in two roots, one copy behind the other: the one that got further wins.
+_STEP = ("transcript", *Step.__struct_fields__)
+_MERGE_STEP = f"""
+    INSERT INTO steps ({", ".join(_STEP)}) VALUES ({", ".join("?" * len(_STEP))})
+    ON CONFLICT (run, position)
+    DO UPDATE SET ({", ".join(_STEP)}) = ({", ".join(f"excluded.{name}" for name in _STEP)})
+    WHERE excluded.ended_at >= ended_at"""
+_ADD_RESULT = """
+    UPDATE steps SET ended_at = ?, failed = ?, output = ?, result_offset = ?
+    WHERE run = ? AND position = ?"""
+_RUN_GOT_FURTHER = """
+    (excluded.steps, excluded.moved_at, NOT excluded.unfinished) >= (steps, moved_at, NOT unfinished)"""
+_SESSION_GOT_FURTHER = "excluded.read_until >= read_until"
+
+
+class TimelineStage:
+    name = "timeline"
+    newest_first = True
+    bundle_bytes = 8_000_000
+    parallel_bytes = 60_000_000
+
+    def read(self, collector: Collector, path: str, after: Cursor | None) -> tuple[Timeline, Cursor]:
+        return collector.read_timeline(path, after)
+
+    def save(self, db: Db, agent: str, reads: Sequence[Read[Timeline]]) -> None:
+        changed: dict[str, int] = {}
+        for transcript, timeline in reads:
+            db.executemany(_MERGE_STEP, ((transcript, *astuple(step)) for step in timeline.steps))
+            db.executemany(_ADD_RESULT, map(astuple, timeline.results))
+            for session in timeline.sessions:
+                put(db, "sessions", _session_columns(session, agent), _SESSION_GOT_FURTHER)
+            for run in timeline.runs:
+                put(db, "runs", _run_columns(run), _RUN_GOT_FURTHER)
+                if run.subagent:
+                    put(db, "sessions", {"id": run.session, "agent": agent})
+                changed[run.session] = min(run.started_at, changed.get(run.session, run.started_at))
+        restate(db, changed)
+
+
+def _session_columns(session: SessionFacts, agent: str) -> dict[str, object]:
+    columns = {
+        name: getattr(session, name)
+        for name in ("id", "branch", "title", "model", "context_tokens", "resume_command")
+    }
+    # A title can be on disk before the first line that names the folder.
+    place = {"cwd": session.cwd, "project": project_of(session.cwd)} if session.cwd else {}
+    return {
+        **columns,
+        **place,
+        "agent": agent,
+        "read_until": session.moved_at,
+        "background": session.background,
+        "plan": msgspec.json.encode(session.plan).decode(),
+        "links": msgspec.json.encode(session.links).decode(),
+    }
+
+
+def _run_columns(run: RunFacts) -> dict[str, object]:
+    columns = msgspec.structs.asdict(run)
+    unfinished = run.status is RunStatus.RUNNING
+    del columns["open_calls"]
+    call = next(iter(run.open_calls.values()), None) if unfinished else None
+    return columns | {
+        "status": run.status.value,
+        "unfinished": int(unfinished),
+        "action_tool": call.tool if call else "",
+        "action": call.summary if call else "",
+        "action_since": call.at if call else 0,
+    }

@@ -1,0 +1,1 @@
+"""The wire contract between machines, and the share level of each field."""
