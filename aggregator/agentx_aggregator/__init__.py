@@ -1,0 +1,1 @@
+"""Follows machines, merges their answers and serves them as the Hub."""

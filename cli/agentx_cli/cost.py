@@ -1,5 +1,6 @@
 """`agentx cost`."""
 
+import gc
 import json
 from collections import deque
 
@@ -20,6 +21,7 @@ _TIME_SPLITS = ("day", "week", "month")
 
 
 def show_cost(home: Home, days: int | None, by: str, timezone: str | None, form: str) -> None:
+    gc.disable()  # One short run that makes many objects and no cycles.
     settings, problems = load_settings(home)
     calendar = Calendar(zone_named(timezone or settings.timezone), system_clock())
     behind = None

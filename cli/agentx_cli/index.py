@@ -22,7 +22,8 @@ from agentx_node.index.presence import update_presence
 def run_index(home: Home) -> None:
     settings, problems = load_settings(home)
     with Store(home.node_store) as store:
-        indexer = catch_up(Indexer(home, settings, store))
+        indexer = Indexer(home, settings, store)
+        catch_up(indexer)
         with store.reading() as db:
             sessions, runs = db.execute(
                 "SELECT count(*), coalesce(sum(runs), 0) FROM sessions WHERE runs > 0"
@@ -35,7 +36,7 @@ def run_index(home: Home) -> None:
     warn(problems + indexer.problems())
 
 
-def catch_up(indexer: Indexer) -> Indexer:
+def catch_up(indexer: Indexer) -> None:
     """Run both stages, with a bar for each on a terminal."""
     found = indexer.find()
     console = Console(stderr=True)
@@ -54,4 +55,3 @@ def catch_up(indexer: Indexer) -> Indexer:
         show("Timeline", indexer.timeline(found))
     for collector in indexer.collectors:
         update_presence(indexer.store, collector, system_clock())
-    return indexer

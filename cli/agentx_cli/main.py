@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work on use, so that all start quickly."""
 
+import errno
 import os
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,11 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except AgentXError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}.") from error
 
 
 def _home() -> Home:

@@ -1,4 +1,5 @@
 import asyncio
+import random
 from contextlib import suppress
 
 
@@ -6,7 +7,8 @@ class Changes:
     """Lets any number of tasks wait for "something changed" without missing a change."""
 
     def __init__(self) -> None:
-        self.version = 0
+        # A version that a browser kept from before a restart must not match by chance.
+        self.version = random.getrandbits(40)
         self._next = asyncio.Event()
 
     def announce(self) -> None:

@@ -53,7 +53,9 @@ def load_settings(home: Home) -> tuple[Settings, list[str]]:
     try:
         found = read_json_file(home.settings_file, Settings, lambda value: _fill(value, home.env))
     except AgentXError as error:
-        return Settings(), [f"{error} Default settings apply until you fix the file."]
+        return Settings(), [
+            f"{error} Default settings apply until you fix it and start AgentX again."
+        ]
     return found or Settings(), []
 
 

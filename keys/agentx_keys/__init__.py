@@ -1,0 +1,1 @@
+"""Who is who: machine identities, mutual TLS and people's credentials."""

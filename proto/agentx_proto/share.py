@@ -1,14 +1,14 @@
 """The share filter: removes from a message whatever its level does not allow."""
 
 from functools import cache
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
 from agentx_proto.v1 import mesh_pb2 as pb
 
-Level = pb.Share.ValueType
+Level: TypeAlias = "pb.Share.ValueType"
 M = TypeVar("M", bound=Message)
 
 

@@ -115,7 +115,7 @@ class Prices:
     def _look_up(self, model: str) -> tuple[list[Rates], float]:
         """The model's rates, most specific first, and its factor for fast mode."""
         names, listed = spellings(model), self._table["names"]
-        entry = next((self._table["models"][listed[n]] for n in names if n in listed), {})
+        entry: Any = next((self._table["models"][listed[n]] for n in names if n in listed), {})
         custom = [self.custom[name] for name in names if name in self.custom]
         rates = custom or sorted((Rates(*row) for row in entry.get("rates", ())), reverse=True)
         found = self._by_model[model] = (rates, entry.get("fast", 1))

@@ -13,6 +13,7 @@ from agentx_core.store.migrations import MIGRATIONS
 Db = sqlite3.Connection
 
 BUSY_TIMEOUT_SECONDS = 60
+_TUNING = "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -24000; PRAGMA temp_store = MEMORY"
 
 
 class StoreError(AgentXError):
@@ -30,7 +31,7 @@ class Store:
             )
             self.db.row_factory = sqlite3.Row
             self._migrate(migrations)
-            self.db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000")
+            self.db.executescript(_TUNING)
 
     def __enter__(self) -> Self:
         return self
@@ -53,7 +54,7 @@ class Store:
 
     def _migrate(self, migrations: Sequence[str]) -> None:
         if self._pending(migrations):
-            self.db.execute("PRAGMA journal_mode = WAL")
+            self.db.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
             with self.db:
                 self.db.execute("BEGIN IMMEDIATE")
                 # Asked again under the lock, since another process may have got here first.

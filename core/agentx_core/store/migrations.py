@@ -4,7 +4,7 @@ _RECORDS = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 INSERT INTO facts VALUES ('summed_usage', 0);
 
--- Records. `seq` orders each table's changes. `machine` is empty in a node's own store.
+-- Records. `seq` orders each table's changes. `machine` is empty for the store's own machine.
 
 CREATE TABLE sessions (
     seq INTEGER PRIMARY KEY,

@@ -56,7 +56,8 @@ def sum_up(db: Db) -> dict[str, int]:
     """
     db.execute(
         f"""INSERT OR IGNORE INTO stale_spend
-            SELECT session, at / {QUARTER_MS} * {QUARTER_MS} FROM usage WHERE seq > ?""",
+            SELECT DISTINCT session, at / {QUARTER_MS} * {QUARTER_MS}
+            FROM usage NOT INDEXED WHERE seq > ?""",
         (fact(db, "summed_usage"),),
     )
     db.execute("DELETE FROM spend WHERE (session, at) IN (SELECT session, at FROM stale_spend)")

@@ -22,12 +22,15 @@ class Unreadable(NamedTuple):
     reason: str
 
 
+# In place of `Cursor.changed_ns`, so that the file still looks changed.
+STOPPED_EARLY = -1
+
+
 class Cursor(NamedTuple):
     """How far one stage has read one transcript, and what its parser must remember."""
 
     size: int
     changed_ns: int
-    """Zero when the read stopped early, so that the file still looks changed."""
     offset: int
     checksum: int
     skipped: int

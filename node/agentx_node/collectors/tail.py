@@ -9,18 +9,19 @@ from collections.abc import Iterator
 from typing import Generic, Self, TypeVar
 
 import msgspec
+import stringzilla
 
-from agentx_node.collectors.base import Cursor
+from agentx_node.collectors.base import STOPPED_EARLY, Cursor
 
 T = TypeVar("T")
 
-BLOCK_BYTES = 256 * 1024
+BLOCK_BYTES = 512 * 1024
 MAX_LINE_BYTES = 256 * 1024 * 1024
 # One read stops here, which bounds the memory that its results take.
 MAX_READ_BYTES = 32 * 1024 * 1024
+_NEWLINE = ord("\n")
 _CHECKED_BYTES = 2048
 _MAX_RESCUE_ATTEMPTS = 16
-_PLAUSIBLE_MS = range(946_684_800_000, 4_102_444_800_000)  # The years 2000 to 2099.
 
 
 class Tail:
@@ -42,7 +43,7 @@ class Tail:
         self._file.close()
 
     def cursor(self, state: bytes) -> Cursor:
-        changed_ns = 0 if self._stopped_early else self._stat.st_mtime_ns
+        changed_ns = STOPPED_EARLY if self._stopped_early else self._stat.st_mtime_ns
         checksum = self._checksum(self.offset)
         return Cursor(self._stat.st_size, changed_ns, self.offset, checksum, self.skipped, state)
 
@@ -50,10 +51,12 @@ class Tail:
         """Each line that holds these bytes, with its offset. A line is valid until the next."""
         for block, end in self._blocks():
             view, offset, start = memoryview(block), self.offset, 0
+            # StringZilla searches five times as fast as bytes do, and most bytes are only searched.
+            search = stringzilla.Str(block).find if holding else block.find
             find, rfind = block.find, block.rfind
-            while start < end and (hit := find(holding, start, end)) >= 0:
-                start = rfind(b"\n", start, hit) + 1 or start
-                stop = find(b"\n", hit, end) + 1 or end
+            while start < end and (hit := search(holding, start, end)) >= 0:
+                start = rfind(_NEWLINE, start, hit) + 1 or start
+                stop = find(_NEWLINE, hit, end) + 1 or end
                 yield offset + start, view[start:stop]
                 start = stop
 
@@ -66,7 +69,7 @@ class Tail:
                 return
             self._file.seek(self.offset)
             count = self._file.readinto(block) or 0
-            end = block.rfind(b"\n", 0, count) + 1
+            end = block.rfind(_NEWLINE, 0, count) + 1
             if not end and count == len(block):
                 if (length := self._line_length(block)) > MAX_LINE_BYTES:
                     self.offset, self.skipped = self.offset + length, self.skipped + 1
@@ -82,7 +85,7 @@ class Tail:
         """Measured first, so that a long line takes one buffer of its own size."""
         length = len(block)
         while count := self._file.readinto(block):
-            if end := block.find(b"\n", 0, count) + 1:
+            if end := block.find(_NEWLINE, 0, count) + 1:
                 return length + end
             length += count
         return length
@@ -162,5 +165,6 @@ def instant(timestamp: object, otherwise: int) -> int:
         time = dt.datetime.fromisoformat(timestamp)  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return otherwise
-    at = round((time if time.tzinfo else time.replace(tzinfo=dt.UTC)).timestamp() * 1000)
-    return at if at in _PLAUSIBLE_MS else otherwise
+    if not 2000 <= time.year < 2100:
+        return otherwise
+    return round((time if time.tzinfo else time.replace(tzinfo=dt.UTC)).timestamp() * 1000)

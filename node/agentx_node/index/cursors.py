@@ -42,7 +42,8 @@ def skipped_lines(db: Db) -> dict[str, int]:
 
 
 _SAVE = f"""
-    INSERT INTO cursors (stage, path, agent, {_FIELDS}) VALUES (?, ?, ?{", ?" * len(Cursor._fields)})
+    INSERT INTO cursors (stage, path, agent, {_FIELDS})
+    VALUES (?, ?, ?{", ?" * len(Cursor._fields)})
     ON CONFLICT (stage, path)
     DO UPDATE SET ({_FIELDS}) = ({", ".join(f"excluded.{name}" for name in Cursor._fields)})
     RETURNING id"""

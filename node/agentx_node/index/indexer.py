@@ -24,7 +24,7 @@ class Indexer:
         self.home, self.store = home, store
         self.collectors = all_collectors(home, settings)
         self.unreadable: dict[str, str] = {}
-        self._price_problems: list[str] = []
+        self.price_problems: list[str] = []
 
     def find(self, paths: Iterable[str] | None = None) -> Found:
         """Every transcript, or those at or below these paths."""
@@ -56,10 +56,10 @@ class Indexer:
         with self.store.reading() as db:
             stamp = fact(db, "prices")
         try:
-            prices, self._price_problems = Prices(read_custom_prices(self.home.custom_prices)), []
+            prices, self.price_problems = Prices(read_custom_prices(self.home.custom_prices)), []
         except AgentXError as error:
             prices = Prices.from_stamp(stamp) if stamp else Prices({})
-            self._price_problems = [f"{error} The last good prices apply until you fix the file."]
+            self.price_problems = [f"{error} The last good prices apply until you fix the file."]
         if prices.stamp != stamp:
             with self.store.writing() as db:
                 reprice(db, prices)
@@ -67,12 +67,14 @@ class Indexer:
 
     def problems(self) -> list[str]:
         files = [
-            f"Cannot read {printable(path)}: {reason}. It is left out until AgentX may read it."
+            f"Cannot read {printable(path)}: {reason}. It is left out until it can be read."
             for path, reason in sorted(self.unreadable.items())
         ]
         if (more := len(files) - _NAMED_FILES) > 1:
-            files[_NAMED_FILES:] = [f"{more} more files cannot be read; `agentx doctor` lists them."]
-        return self._price_problems + files
+            files[_NAMED_FILES:] = [
+                f"{more} more files cannot be read; `agentx doctor` lists them."
+            ]
+        return self.price_problems + files
 
     def _run(self, stage: Stage[Any], found: Found) -> Iterator[Progress]:
         for collector, transcripts in found:

@@ -1,35 +1,32 @@
 """The spend stage: every paid request, once, with its price."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Mapping
+from typing import Final
 
 from agentx_core.prices.table import Prices
 from agentx_core.store.database import Db, fact, last_seq, next_seq, put, set_fact
 from agentx_core.store.spend import sum_up
 from agentx_node.collectors.base import USAGE_COLUMNS, Collector, Cursor, Spending
 from agentx_node.collectors.folders import project_of
-from agentx_node.index.stage import Read
 from agentx_node.index.summaries import restate
 
+_SESSION: Final = 1
 _AT = USAGE_COLUMNS.index("at")
 _REQUEST = USAGE_COLUMNS[USAGE_COLUMNS.index("model") : -2]
 _GROWING = ("tool_calls", *USAGE_COLUMNS[_AT + 1 : -1])
+_ORIGIN = ("at", "session", "subagent", "branch")
 _IS_ORIGINAL = "(excluded.at, excluded.subagent) < (at, subagent)"
 _REPRICED_AT_ONCE = 20_000
 
+_INTO = f"""
+    INTO usage ({", ".join(USAGE_COLUMNS)}) VALUES ({", ".join("?" * len(USAGE_COLUMNS))})"""
+_ADD = f"INSERT OR IGNORE {_INTO}"
 # A request seen again keeps its largest counts, and stays where and when it first happened.
 _MERGE = f"""
-    INSERT INTO usage ({", ".join(USAGE_COLUMNS)}) VALUES ({", ".join("?" * len(USAGE_COLUMNS))})
-    ON CONFLICT (id) DO UPDATE SET
+    INSERT {_INTO} ON CONFLICT (id) DO UPDATE SET
         seq = {next_seq("usage")},
         {", ".join(f"{name} = max({name}, excluded.{name})" for name in _GROWING)},
-        saved_nanousd = iif(excluded.output < output, saved_nanousd, excluded.saved_nanousd),
-        {
-    ", ".join(
-        f"{name} = iif({_IS_ORIGINAL}, excluded.{name}, {name})"
-        for name in ("at", "session", "subagent", "branch")
-    )
-}
+        {", ".join(f"{name} = iif({_IS_ORIGINAL}, excluded.{name}, {name})" for name in _ORIGIN)}
     WHERE {_IS_ORIGINAL} OR {" OR ".join(f"excluded.{name} > {name}" for name in _GROWING)}"""
 
 
@@ -37,23 +34,27 @@ class SpendStage:
     name = "spend"
     # An original is then usually read before a fork that does not say whom it copied.
     newest_first = False
-    bundle_bytes = 24_000_000
     parallel_bytes = 100_000_000
 
     def __init__(self, prices: Prices) -> None:
         self.prices = prices
 
-    def read(self, collector: Collector, path: str, after: Cursor | None) -> tuple[Spending, Cursor]:
+    def read(
+        self, collector: Collector, path: str, after: Cursor | None
+    ) -> tuple[Spending, Cursor]:
         return collector.read_spend(path, after, self.prices)
 
-    def save(self, db: Db, agent: str, reads: Sequence[Read[Spending]]) -> None:
+    def save(self, db: Db, agent: str, batches: Mapping[int, Spending]) -> None:
         reprice(db, self.prices)
-        batches = [batch for _, batch in reads if batch.usage]
-        db.executemany(_MERGE, chain.from_iterable(batch.usage for batch in batches))
-        for batch in batches:
-            _save_sessions(db, agent, batch)
-        forks = [batch.session for batch in batches if _note_fork(db, batch)]
-        restate(db, sum_up(db) | dict.fromkeys(forks, 0))
+        for batch in batches.values():
+            is_all_new = db.executemany(_ADD, batch.usage).rowcount == len(batch.usage)
+            if not is_all_new:
+                db.executemany(_MERGE, batch.usage)
+            payers = {row[_SESSION] for row in batch.usage}
+            _save_sessions(db, agent, batch, payers)
+            if not is_all_new or payers != {batch.session}:
+                _note_fork(db, batch)
+        restate(db, sum_up(db))
 
 
 def reprice(db: Db, prices: Prices) -> None:
@@ -75,16 +76,16 @@ def reprice(db: Db, prices: Prices) -> None:
     restate(db, sum_up(db))
 
 
-def _save_sessions(db: Db, agent: str, batch: Spending) -> None:
+def _save_sessions(db: Db, agent: str, batch: Spending, payers: set[str]) -> None:
     """Spend is split by agent and project, so every session that paid needs those two."""
     place = {"agent": agent, "project": project_of(batch.cwd)}
-    for session in sorted({row[1] for row in batch.usage}):
+    for session in sorted(payers):
         # The session's own transcript knows best, until the timeline stage has said.
         knows = session == batch.session and not batch.is_subagent
         put(db, "sessions", {"id": session, **place}, "cwd = ''" if knows else "agent = ''")
 
 
-def _note_fork(db: Db, batch: Spending) -> bool:
+def _note_fork(db: Db, batch: Spending) -> None:
     """A fork's transcript opens with requests that another session paid for."""
     inherited = None
     for row in () if batch.is_subagent else batch.usage:
@@ -94,4 +95,4 @@ def _note_fork(db: Db, batch: Spending) -> bool:
         inherited = {"id": batch.session, "forked_from": payer, "inherited_until": row[_AT]}
     if inherited:
         put(db, "sessions", inherited, "excluded.inherited_until >= inherited_until")
-    return inherited is not None
+        restate(db, {batch.session: 0})

@@ -4,13 +4,15 @@ Every write is a merge that can be repeated. So a crash loses and doubles nothin
 `agentx cost` may catch up beside a running node.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+import time
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from agentx_core.store.database import Db, Store
-from agentx_node.collectors.base import Collector, Cursor, Transcript, Unreadable
+from agentx_node.collectors.base import STOPPED_EARLY, Collector, Cursor, Transcript, Unreadable
 from agentx_node.index import cursors
 from agentx_node.index.workers import in_workers
 
@@ -18,25 +20,23 @@ Batch = TypeVar("Batch")
 
 # Opening a file and saving its cursor take as long as reading this much.
 FILE_OVERHEAD_BYTES = 100_000
-
-
-class Read(NamedTuple, Generic[Batch]):
-    transcript_id: int
-    batch: Batch
+FIRST_BUNDLE_BYTES = 2_000_000
+BUNDLE_BYTES = 16_000_000
+# A commit rewrites most pages of an index of random ids, however few rows it adds.
+COMMIT_EVERY_SECONDS = 0.4
 
 
 class Stage(Protocol[Batch]):
     name: str
     newest_first: bool
-    bundle_bytes: int
-    """How much is read for one commit."""
     parallel_bytes: int
     """The backlog at which worker processes repay their start."""
 
     def read(self, collector: Collector, path: str, after: Cursor | None) -> tuple[Batch, Cursor]:
         """May run in a worker process."""
 
-    def save(self, db: Db, agent: str, reads: Sequence[Read[Batch]]) -> None: ...
+    def save(self, db: Db, agent: str, batches: Mapping[int, Batch]) -> None:
+        """`batches` is keyed by the id of each one's transcript."""
 
 
 class Progress(NamedTuple):
@@ -65,28 +65,44 @@ def catch_up(
             for (path, size, _), was_read in behind
         ]
     done, total = 0, sum(job.unread_bytes for job in jobs)
+    patience_seconds = 0.0
     while jobs:
-        unfinished = []
+        unfinished: list[_Job] = []
         with closing(_read_all(stage, collector, jobs)) as bundles:
-            for bundle in bundles:
-                reads = []
+            for first in bundles:
+                unreadable, commit_at = [], time.monotonic() + patience_seconds
                 with store.writing() as db:
-                    for job, batch, cursor in bundle.read:
-                        id = cursors.save(db, stage.name, collector.agent, job.path, cursor)
-                        reads.append(Read(id, batch))
-                        done += job.unread_bytes
-                        if not cursor.changed_ns and cursor.offset < cursor.size:
-                            unfinished.append(_job(job.path, cursor.size, cursor))
-                            done -= unfinished[-1].unread_bytes
-                    stage.save(db, collector.agent, reads)
-                yield from bundle.unreadable
+                    for bundle in chain([first], bundles):
+                        more = _save(db, stage, collector.agent, bundle)
+                        done += bundle.job_bytes - sum(job.unread_bytes for job in more)
+                        unfinished += more
+                        unreadable += bundle.unreadable
+                        if time.monotonic() >= commit_at:
+                            break
+                patience_seconds = COMMIT_EVERY_SECONDS
+                yield from unreadable
                 yield Progress(stage.name, done, total)
         jobs = unfinished
 
 
 class _Bundle(NamedTuple, Generic[Batch]):
-    read: list[tuple[_Job, Batch, Cursor]]
+    job_bytes: int
+    read: list[tuple[str, Batch, Cursor]]
     unreadable: list[Unreadable]
+
+
+def _save(db: Db, stage: Stage[Batch], agent: str, bundle: _Bundle[Batch]) -> list[_Job]:
+    """Returns what is left of the files that were too long for one read."""
+    batches = {
+        cursors.save(db, stage.name, agent, path, cursor): batch
+        for path, batch, cursor in bundle.read
+    }
+    stage.save(db, agent, batches)
+    return [
+        _job(path, cursor.size, cursor)
+        for path, _, cursor in bundle.read
+        if cursor.changed_ns == STOPPED_EARLY
+    ]
 
 
 def _job(path: str, size: int, after: Cursor | None) -> _Job:
@@ -101,7 +117,7 @@ def _read_all(
     for job in jobs:
         if room <= 0:
             bundles.append([])
-            room = stage.bundle_bytes
+            room = BUNDLE_BYTES if len(bundles) > 1 else FIRST_BUNDLE_BYTES
         bundles[-1].append(job)
         room -= job.unread_bytes + FILE_OVERHEAD_BYTES
         weight += job.unread_bytes + FILE_OVERHEAD_BYTES
@@ -113,12 +129,14 @@ def _read_all(
 
 
 def _read_bundle(stage: Stage[Batch], collector: Collector, jobs: Sequence[_Job]) -> _Bundle[Batch]:
-    bundle: _Bundle[Batch] = _Bundle([], [])
+    bundle: _Bundle[Batch] = _Bundle(sum(job.unread_bytes for job in jobs), [], [])
     for job in jobs:
         try:
-            bundle.read.append((job, *stage.read(collector, job.path, job.after)))
+            bundle.read.append((job.path, *stage.read(collector, job.path, job.after)))
         except FileNotFoundError:
             continue
         except OSError as error:
             bundle.unreadable.append(Unreadable(job.path, error.strerror or str(error)))
+        except Exception as error:  # noqa: BLE001 (one odd file must not stop the others)
+            bundle.unreadable.append(Unreadable(job.path, f"its parser failed with {error!r:.200}"))
     return bundle

@@ -1,6 +1,6 @@
 """The timeline stage: sessions, their runs and every step."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import msgspec
 from msgspec.structs import astuple
@@ -10,7 +10,6 @@ from agentx_core.words import RunStatus
 from agentx_node.collectors.base import Collector, Cursor
 from agentx_node.collectors.folders import project_of
 from agentx_node.collectors.timeline import RunFacts, SessionFacts, Step, Timeline
-from agentx_node.index.stage import Read
 from agentx_node.index.summaries import restate
 
 # A transcript can lie in two roots, one copy behind the other: the one that got further wins.
@@ -24,27 +23,29 @@ _ADD_RESULT = """
     UPDATE steps SET ended_at = ?, failed = ?, output = ?, result_offset = ?
     WHERE run = ? AND position = ?"""
 _RUN_GOT_FURTHER = """
-    (excluded.steps, excluded.moved_at, NOT excluded.unfinished) >= (steps, moved_at, NOT unfinished)"""
+    (excluded.steps, excluded.moved_at, NOT excluded.unfinished)
+    >= (steps, moved_at, NOT unfinished)"""
 _SESSION_GOT_FURTHER = "excluded.read_until >= read_until"
 
 
 class TimelineStage:
     name = "timeline"
     newest_first = True
-    bundle_bytes = 8_000_000
     parallel_bytes = 60_000_000
 
-    def read(self, collector: Collector, path: str, after: Cursor | None) -> tuple[Timeline, Cursor]:
+    def read(
+        self, collector: Collector, path: str, after: Cursor | None
+    ) -> tuple[Timeline, Cursor]:
         return collector.read_timeline(path, after)
 
-    def save(self, db: Db, agent: str, reads: Sequence[Read[Timeline]]) -> None:
+    def save(self, db: Db, agent: str, batches: Mapping[int, Timeline]) -> None:
         changed: dict[str, int] = {}
-        for transcript, timeline in reads:
-            db.executemany(_MERGE_STEP, ((transcript, *astuple(step)) for step in timeline.steps))
-            db.executemany(_ADD_RESULT, map(astuple, timeline.results))
-            for session in timeline.sessions:
+        for transcript, batch in batches.items():
+            db.executemany(_MERGE_STEP, ((transcript, *astuple(step)) for step in batch.steps))
+            db.executemany(_ADD_RESULT, map(astuple, batch.results))
+            for session in batch.sessions:
                 put(db, "sessions", _session_columns(session, agent), _SESSION_GOT_FURTHER)
-            for run in timeline.runs:
+            for run in batch.runs:
                 put(db, "runs", _run_columns(run), _RUN_GOT_FURTHER)
                 if run.subagent:
                     put(db, "sessions", {"id": run.session, "agent": agent})

@@ -48,5 +48,7 @@ def _start_worker() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=leave_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(5)  # The writer is the narrowest point, and pages must not wait either.
     # Parsing makes no cycles, and looking for them costs a tenth of its time.
     gc.disable()

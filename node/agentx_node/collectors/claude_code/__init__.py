@@ -35,7 +35,11 @@ class ClaudeCode:
         named = [
             "~/.claude",
             "~/.config/claude",
-            *([os.path.join(env["XDG_CONFIG_HOME"], "claude")] if env.get("XDG_CONFIG_HOME") else []),
+            *(
+                [os.path.join(env["XDG_CONFIG_HOME"], "claude")]
+                if env.get("XDG_CONFIG_HOME")
+                else []
+            ),
             *env.get("CLAUDE_CONFIG_DIR", "").split(","),
             *settings.collectors.get(self.agent, CollectorSettings()).roots,
         ]

@@ -89,7 +89,7 @@ class Line(Struct, rename="camel"):
 
     @property
     def blocks(self) -> list[Block]:
-        return blocks_of(self.message and self.message.content)
+        return blocks_of(self.message.content if self.message else None)
 
 
 def blocks_of(content: list[Block] | str | None) -> list[Block]:

@@ -153,6 +153,7 @@ class _Reader:
     def __init__(self, path: str, memory: Memory, tail: Tail) -> None:
         self.path, self.memory, self.tail = path, memory, tail
         self.changed: dict[str, Response] = {}
+        self._last_usage: Usage | None = None
 
     def take_response(self, line: Line) -> None:
         message = line.message
@@ -160,23 +161,26 @@ class _Reader:
             return
         if (usage := message.usage) is None:
             return
-        counts, message_id = _counts(usage), message.id or line.request_id or ""
+        message_id = message.id or line.request_id or ""
         response = self.memory.recent.get(message_id)
-        if response is not None and _continues(response, line, counts):
-            if counts != response.counts:
-                response.counts = tuple(map(max, counts, response.counts))  # type: ignore[assignment]
-        else:
+        if response is None or not _continues(response, line, usage):
+            counts = _counts(usage)
             is_distinct = response is None and (line.request_id or _ISSUED_ID.fullmatch(message_id))
             mark = counts[0] + counts[2] + counts[3] if is_distinct else line.uuid or line.timestamp
             response = self._start(f"{message_id}/{mark}", line, message.model, counts)
             self.memory.recent[message_id] = response
+        elif usage != self._last_usage or response.last_uuid != line.parent_uuid:
+            response.counts = tuple(map(max, _counts(usage), response.counts))  # type: ignore[assignment]
+        self._last_usage = usage
 
-        response.last_uuid, response.awaits_results = line.uuid, message.stop_reason == "tool_use"
-        for block in message.content if type(message.content) is tuple else ():
-            if type(block) is Block and block.type == "tool_use":
-                response.awaits_results = True
-                if block.id not in response.tool_ids:
-                    response.tool_ids += (block.id,)
+        response.last_uuid = line.uuid
+        response.awaits_results = message.stop_reason == "tool_use"
+        if type(message.content) is tuple:
+            for block in message.content:
+                if type(block) is Block and block.type == "tool_use":
+                    response.awaits_results = True
+                    if block.id not in response.tool_ids:
+                        response.tool_ids += (block.id,)
         self.changed[response.id] = response
         if usage.iterations:
             self._take_advisors(response, usage.iterations)
@@ -220,7 +224,7 @@ class _Reader:
         )
 
 
-def _continues(response: Response, line: Line, counts: Counts) -> bool:
+def _continues(response: Response, line: Line, usage: Usage) -> bool:
     """Whether a line that repeats a response's message id is more of that response."""
     if line.request_id and line.request_id == response.request_id:
         return True
@@ -228,6 +232,7 @@ def _continues(response: Response, line: Line, counts: Counts) -> bool:
         return True
     if line.parent_uuid and line.parent_uuid in (response.last_uuid, response.parent_uuid):
         return True
+    counts = _counts(usage)
     if (counts[0], counts[2:4]) != (response.counts[0], response.counts[2:4]):
         return False
     is_replay = bool(line.is_sidechain) and (line.request_id is not None or not response.subagent)
@@ -255,6 +260,6 @@ def _counts(usage: Usage) -> Counts:
 
 
 def _row(response: Response, prices: Prices) -> UsageRow:
-    request = (response.model, response.at, *response.counts)
+    request = (response.model, response.at) + response.counts  # noqa: RUF005 (twice as fast)
     origin = (response.id, response.session, response.subagent, response.branch)
-    return (*origin, len(response.tool_ids), *request, *prices.cost(*request))
+    return (*origin, len(response.tool_ids)) + request + prices.cost(*request)  # noqa: RUF005

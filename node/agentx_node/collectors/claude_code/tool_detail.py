@@ -72,7 +72,9 @@ def _spilled_output(transcript: str, named: str) -> str:
 
 def _patch(hunks: list[_Hunk]) -> str:
     return "\n".join(
-        line for hunk in hunks for line in (f"@@ -{hunk.old_start} +{hunk.new_start} @@", *hunk.lines)
+        line
+        for hunk in hunks
+        for line in (f"@@ -{hunk.old_start} +{hunk.new_start} @@", *hunk.lines)
     )
 
 

@@ -1,0 +1,1 @@
+"""The machines: links to them, their liveness and their last answers."""

@@ -1,0 +1,81 @@
+"""Who may ask the Hub for what. Every request passes here, and is denied by default."""
+
+import ipaddress
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from yarl import URL
+
+from agentx_aggregator.hub.context import HUB, Hub
+
+# Routes, by name, that need no credential. None of them holds any data.
+PUBLIC = frozenset({"health", "static", "sign_in"})
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+@web.middleware
+async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    hub = request.app[HUB]
+    if not _is_own_host(hub, host := _host_of(f"//{request.host}")):
+        raise web.HTTPForbidden(
+            text=f"The Hub does not answer to the name {host!r}. "
+            "If it should, add the name to dashboard.allowedHosts in agentx.json."
+        )
+    if request.method not in ("GET", "HEAD") and not _is_own_origin(hub, request):
+        raise web.HTTPForbidden(text="This request came from another site.")
+    # Coming from loopback proves nothing: behind a proxy, everyone does.
+    if request.match_info.route.name not in PUBLIC and not is_owner(hub, request):
+        raise web.HTTPUnauthorized(
+            text="Sign in with `agentx open`, or send `Authorization: Bearer` and your token."
+        )
+    return await handler(request)
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+    is_static = request.match_info.route.name == "static" and response.status < 400
+    response.headers["Cache-Control"] = "max-age=31536000, immutable" if is_static else "no-store"
+
+
+def is_owner(hub: Hub, request: web.Request) -> bool:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return hub.owner.knows(secret.strip())
+    return hub.owner.issued(request.cookies.get(hub.cookie_name, ""))
+
+
+def _is_own_host(hub: Hub, host: str) -> bool:
+    """A web page can point a name of its own at this machine, but not an IP address."""
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host in hub.allowed_hosts
+    return True
+
+
+def _is_own_origin(hub: Hub, request: web.Request) -> bool:
+    origin = request.headers.get("Origin")
+    if origin is None or origin.partition("://")[2] == request.host:
+        return True
+    return _host_of(origin) in hub.allowed_hosts
+
+
+def _host_of(address: str) -> str:
+    try:
+        return URL(address).host or ""
+    except ValueError:
+        return ""
+
+
+def host_names(*entries: str) -> frozenset[str]:
+    """People list a host as a name, with a port, or as a whole address."""
+    hosts = (_host_of(entry if "//" in entry else f"//{entry}") for entry in entries)
+    return frozenset(host for host in hosts if host)

@@ -1,0 +1,3 @@
+import "./controls.js";
+import "./live.js";
+import "./timers.js";

@@ -1,0 +1,79 @@
+"""One running node: its writer, its store and what it says of itself."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from agentx_core.build import Build, installed_build
+from agentx_core.changes import Changes
+from agentx_core.clock import Clock
+from agentx_core.home import Home
+from agentx_core.settings import Settings
+from agentx_core.store.database import Store, StoreError
+from agentx_core.store.threaded import ThreadedStore
+from agentx_node.collecting import Collecting
+from agentx_node.collectors.base import Collector
+from agentx_node.feed import new_epoch, remember_epoch
+from agentx_node.index.indexer import Indexer, printable
+from agentx_proto.v1 import mesh_pb2 as pb
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    store: ThreadedStore
+    changes: Changes
+    clock: Clock
+    collectors: dict[str, Collector]
+    collecting: Collecting
+    epoch: pb.Cursor
+    build: Build
+    started_at: int
+    start_problems: Sequence[str]
+
+    def status(self) -> pb.Status:
+        progress = self.collecting.progress
+        return pb.Status(
+            build=pb.Build(
+                version=self.build.version,
+                commit=self.build.commit,
+                started_at=self.started_at,
+                restart_pending=self._is_outdated(),
+            ),
+            indexing=progress._asdict() if progress else None,  # type: ignore[arg-type]
+            problems=[*self.start_problems, *self.collecting.problems],
+            folders=[printable(root) for each in self.collectors.values() for root in each.roots],
+        )
+
+    def _is_outdated(self) -> bool:
+        try:
+            return installed_build() != self.build
+        except (OSError, ValueError):
+            return True  # An upgrade is under way.
+
+
+@asynccontextmanager
+async def running_node(
+    home: Home, settings: Settings, problems: Sequence[str], clock: Clock
+) -> AsyncIterator[Node]:
+    loop, changes = asyncio.get_running_loop(), Changes()
+
+    def announce() -> None:
+        loop.call_soon_threadsafe(changes.announce)
+
+    with Store(home.node_store) as writer, ThreadedStore(home.node_store) as store:
+        epoch = await store.read(new_epoch)
+        # On a full disk the node still serves. An epoch that it forgets only costs a resend.
+        with suppress(StoreError):
+            await store.write(lambda db: remember_epoch(db, epoch))
+        indexer = Indexer(home, settings, writer)
+        collecting = Collecting(indexer, clock, announce)
+        collectors = {collector.agent: collector for collector in indexer.collectors}
+        build = installed_build()
+        collecting.start()
+        try:
+            yield Node(
+                store, changes, clock, collectors, collecting, epoch, build, clock(), problems
+            )
+        finally:
+            await asyncio.to_thread(collecting.stop)
