@@ -1,0 +1,1 @@
+"""Measures AgentX beside its peers. `scripts/bench` runs it."""
