@@ -90,4 +90,4 @@ def row(what, unit, ours, peer="", theirs=()):
     if not theirs:
         return f"| {what} | {figure(own)} | | |"
     other = statistics.median(theirs)
-    return f"| {what} | {figure(own)} | {peer} {figure(other)} | {other / own:.1f}× |"
+    return f"| {what} | {figure(own)} | {peer} {figure(other)} | {other / own:.3g}× |"

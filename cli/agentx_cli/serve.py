@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
@@ -29,6 +30,8 @@ def serve(
     # Read by gRPC's C core as it loads: it would log every refused handshake, and hook fork().
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    # SQLite lets go of the GIL for every row, and would wait 5 ms each time to get it back.
+    sys.setswitchinterval(0.0005)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     with hold_home(home) as is_first:
         if not is_first:

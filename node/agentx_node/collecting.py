@@ -6,6 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from heapq import nlargest
+from operator import attrgetter
 
 from agentx_core.clock import Clock
 from agentx_core.errors import AgentXError
@@ -19,9 +21,12 @@ log = logging.getLogger(__name__)
 # A killed client changes no file, so processes are checked on a beat.
 BEAT_SECONDS = 2.0
 # Watchers miss things, on network disks above all. Scans take at most this share of a core.
-SCAN_SECONDS, SCAN_SHARE = 30.0, 0.001
+SCAN_SECONDS, SCAN_SHARE = 60.0, 0.0005
 POLL_SECONDS, POLL_SHARE = 1.0, 0.02
 RETRY_SECONDS = 3.0
+HEAD_START = 12
+
+_changed_ns = attrgetter("changed_ns")
 
 
 class Collecting(threading.Thread):
@@ -73,6 +78,9 @@ class Collecting(threading.Thread):
         )
         self._scan_at = time.monotonic() + max(least, took / share)
         self._update_presence()
+        # The newest sessions go ahead of all else, so that the feed fills at once.
+        newest = [(each, nlargest(HEAD_START, files, _changed_ns)) for each, files in found]
+        self._work_through(self._indexer.timeline(newest))
         for stage in (self._indexer.spend, self._indexer.timeline):
             self._work_through(stage(found))
         self._update_presence()
@@ -85,7 +93,7 @@ class Collecting(threading.Thread):
                 self.progress = progress
                 # What happens now must not wait for history.
                 self._follow(self._changed(0))
-                self._announce()
+            self._announce()
 
     def _follow(self, paths: set[str]) -> None:
         found = self._indexer.find(paths)

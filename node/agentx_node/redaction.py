@@ -1,6 +1,9 @@
 """Makes agents' text safe to store and send: no secrets, no control characters, bounded."""
 
 import re
+import string
+
+from stringzilla import Str
 
 REDACTED = "[redacted]"
 
@@ -12,58 +15,70 @@ _NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|[_-]pwd|[_-]pass
 _KEY_NAME = r"(?:api|access|secret|private|signing|encryption|auth|account|master)[_-]?key"
 _SECRET_NAME = rf"(?:passw(?:or)?d|passphrase|secret|token|[_-]pwd|[_-]pass|{_KEY_NAME})"
 _BARE = r"[^\s\"'`,;&<>(){}\[\]\\]"
+_WORD_BYTES = (string.ascii_letters + string.digits + "_-").encode()
+_WORDS_AS_W = bytes.maketrans(_WORD_BYTES, b"w" * len(_WORD_BYTES))
+_LONG_WORD = b"w" * 20
 
-# Each pattern runs only on text that holds one of its clues, since few texts hold any.
-# What a pattern's `keep` group matches stays.
-_RULES = [
-    (clues, re.compile(pattern))
-    for clues, pattern in (
-        (
-            ("private key",),
-            r"(?P<keep>)-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----"
-            r"[\s\S]*?(?:-----END [A-Z ]{0,40}-----|\Z)",
-        ),
-        (("sk-",), r"(?P<keep>)\bsk-(?=[\w-]{0,200}\d)[\w-]{20,}"),
-        (("k_live_", "k_test_", "whsec_"), r"(?P<keep>)\b(?:[sr]k_(?:live|test)|whsec)_\w{16,}"),
-        (
-            ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"),
-            r"(?P<keep>)\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,}",
-        ),
-        (("akia", "asia"), r"(?P<keep>)\bA[KS]IA[0-9A-Z]{16}\b"),
-        (("aiza", "ya29."), r"(?P<keep>)\b(?:AIza|ya29\.)[\w-]{30,}"),
-        (("xox", "xapp-"), r"(?P<keep>)\b(?:xox[a-z]|xapp)-[\w-]{10,}"),
-        (
-            ("npm_", "hf_", "pypi-", "agx_"),
-            r"(?P<keep>)\b(?:(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}|agx_[\w-]{20,})",
-        ),
-        (("eyj",), r"(?P<keep>)(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]*+(?:\.[\w-]*)?"),
-        ((":aa",), r"(?P<keep>)(?<!\d)\d{8,10}:AA[\w-]{30,}"),
-        (
-            ("hooks.slack.com", "/api/webhooks/"),
-            r"(?P<keep>hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]{20,}",
-        ),
-        (("://",), r"(?P<keep>://[^\s:/@]{0,100}:)[^\s/]{1,200}(?=@)"),
-        (
-            ("bearer ", "authorization"),
-            r"(?i)(?P<keep>authorization[\"']?: *[\"']?(?:bearer|basic|token) +"
-            r"|\bbearer +(?=[a-z._~+/=-]{0,100}\d))[\w.~+/=-]{8,}",
-        ),
-        (("curl ",), r"(?P<keep> (?:-u|--user)[ =][\"']?[^\s:]{1,100}:)(?![$\d]\w*\s)[^\s\"']+"),
-        (("--pass", "--token", "--api", "--secret"), rf"(?P<keep>--{_SECRET_NAME}[ =])[^\s$<-]\S*"),
-    )
-]
 
-# `name = value` is found from its name, so that the search can skip from clue to clue.
-_CLUES = ("pass", "secret", "token", "key", "pwd", "credential")
-_CLUE_THEN_SIGN = [re.compile(rf"{clue}\w{{0,8}}\\?[\"']? ?[:=]") for clue in _CLUES]
-_ASSIGNMENTS = re.compile(
-    # A quoted value, under a name in any case.
-    rf"(?P<quoted>(?i:{_SECRET_NAME})\\?[\"']? ?[:=] ?\\?[\"'])(?![$<{{])[^\"'\n\\]{{4,}}"
-    # Any value of an environment variable.
-    rf"|(?P<variable>{_NAME.upper()}(?:=|: )[\"']?)(?![$\d]\w{{0,5}}\b|\$){_BARE}{{4,}}+(?![(\[])"
-    # A bare value, unless it reads as code or prose.
-    rf"|(?P<bare>(?i:{_SECRET_NAME}) ?[:=] ?)(?!\$)(?={_BARE}{{0,100}}\d){_BARE}{{6,}}+(?![(\[])"
+class _Rule:
+    """A pattern runs only on text that holds one of its clues, since few texts hold any."""
+
+    def __init__(self, clues: str, pattern: str) -> None:
+        self.clues = clues.encode().split(b"|")
+        self._pattern = re.compile(pattern)
+
+    def apply(self, text: str) -> str:
+        """What a group of the pattern matches stays."""
+        return self._pattern.sub(lambda found: "".join(found.groups("")) + REDACTED, text)
+
+
+# Keys that their issuers mark with a prefix. Each has a long word in it.
+_ISSUED = (
+    _Rule("sk-", r"\bsk-(?=[\w-]{0,200}\d)[\w-]{20,}"),
+    _Rule("k_live_|k_test_|whsec_", r"\b(?:[sr]k_(?:live|test)|whsec)_\w{16,}"),
+    _Rule("ghp_|gho_|ghu_|ghs_|ghr_", r"\bgh[pousr]_\w{20,}"),
+    _Rule("github_pat_|glpat-", r"\b(?:github_pat_|glpat-)[\w-]{20,}"),
+    _Rule("akia|asia", r"\bA[KS]IA[0-9A-Z]{16}\b"),
+    _Rule("aiza|ya29.", r"\b(?:AIza|ya29\.)[\w-]{30,}"),
+    _Rule("xox|xapp-", r"\b(?:xox[a-z]|xapp)-[\w-]{15,}"),
+    _Rule("npm_|hf_", r"\b(?:npm|hf)_[A-Za-z0-9]{30,}"),
+    _Rule("pypi-|agx_", r"\b(?:pypi-AgE|agx_)[\w-]{20,}"),
+    _Rule("eyj", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]*+(?:\.[\w-]*)?"),
+    _Rule(":aa", r"(?<!\d)\d{8,10}:AA[\w-]{30,}"),
+    _Rule("/services/", r"(hooks\.slack\.com/services/)[\w/-]{20,}"),
+    _Rule("/webhooks/", r"(discord\.com/api/webhooks/)[\w/-]{20,}"),
 )
+# Secrets that only their surroundings give away.
+_PLACED = (
+    _Rule(
+        "private key",
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----"
+        r"[\s\S]*?(?:-----END [A-Z ]{0,40}-----|\Z)",
+    ),
+    _Rule("://", r"(://[^\s:/@]{0,100}:)[^\s/]{1,200}(?=@)"),
+    _Rule(
+        "bearer |authorization",
+        r"(?i)(authorization[\"']?: *[\"']?(?:bearer|basic|token) +"
+        r"|\bbearer +(?=[a-z._~+/=-]{0,100}\d))[\w.~+/=-]{8,}",
+    ),
+    _Rule("curl ", r"( (?:-u|--user)[ =][\"']?[^\s:]{1,100}:)(?![$\d]\w*\s)[^\s\"']+"),
+    _Rule("--", rf"(--{_SECRET_NAME}[ =])[^\s$<-]\S*"),
+)
+_ASSIGNED = _Rule(
+    "pass|secret|token|key|pwd|credential",
+    # A quoted value, under a name in any case.
+    rf"((?i:{_SECRET_NAME})\\?[\"']? ?[:=] ?\\?[\"'])(?![$<{{])[^\"'\n\\]{{4,}}"
+    # Any value of an environment variable.
+    rf"|({_NAME.upper()}(?:=|: )[\"']?)(?![$\d]\w{{0,5}}\b|\$){_BARE}{{4,}}+(?![(\[])"
+    # A bare value, unless it reads as code or prose.
+    rf"|((?i:{_SECRET_NAME}) ?[:=] ?)(?!\$)(?={_BARE}{{0,100}}\d){_BARE}{{6,}}+(?![(\[])",
+)
+# These clues are everyday words, so the sign must follow before the slow pattern runs.
+_ASSIGNMENT_CLUES = [
+    (clue, re.compile(clue + rb"\w{0,8}\\?[\"']? ?[:=]").search) for clue in _ASSIGNED.clues
+]
+_PLACED_CLUES = [(clue, rule) for rule in _PLACED for clue in rule.clues]
+_ALL_CLUES = [(clue, rule) for rule in _ISSUED for clue in rule.clues] + _PLACED_CLUES
 
 
 def safe(text: str, limit: int) -> str:
@@ -82,13 +97,14 @@ def one_line(text: str, limit: int) -> str:
 
 
 def _redact(text: str) -> str:
-    lowered = text.lower()
-    for clues, pattern in _RULES:
-        for clue in clues:
-            if clue in lowered:
-                text = pattern.sub(rf"\g<keep>{REDACTED}", text)
-                break
-    for pattern in _CLUE_THEN_SIGN:
-        if pattern.search(lowered):
-            return _ASSIGNMENTS.sub(rf"\g<quoted>\g<variable>\g<bare>{REDACTED}", text)
+    data = text.encode(errors="replace").lower()
+    searchable = Str(data)
+    for clue, rule in (
+        _ALL_CLUES if _LONG_WORD in Str(data.translate(_WORDS_AS_W)) else _PLACED_CLUES
+    ):
+        if clue in searchable:
+            text = rule.apply(text)
+    for clue, is_assigned in _ASSIGNMENT_CLUES:
+        if clue in searchable and is_assigned(data):
+            return _ASSIGNED.apply(text)
     return text

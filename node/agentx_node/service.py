@@ -13,7 +13,7 @@ from agentx_proto.share import Level, limit
 from agentx_proto.v1 import mesh_pb2 as pb
 from agentx_proto.v1 import mesh_pb2_grpc as rpc
 
-HEARTBEAT_SECONDS = 2.0
+HEARTBEAT_SECONDS = 3.0
 
 # What a machine's hub may call. A method that is missing here is refused.
 HUB_MAY_CALL = frozenset({"Follow", "ListSteps", "ReadStep", "ListLanes"})

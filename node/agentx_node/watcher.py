@@ -10,8 +10,9 @@ import watchfiles
 
 log = logging.getLogger(__name__)
 
-_STEP_MS = 20
-_DEBOUNCE_MS = 60
+# watchfiles wakes at every step, and that is most of an idle node's work.
+_STEP_MS = 70
+_DEBOUNCE_MS = 40
 _LOOK_FOR_FOLDERS_MS = 500
 
 

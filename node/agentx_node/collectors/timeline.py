@@ -109,6 +109,14 @@ class Timeline(Struct):
     steps: list[Step] = []
     results: list[LateResult] = []
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # From a worker process: pickle takes five times as long over so many structs.
+        return _unpack, (msgspec.msgpack.encode(self),)
+
+
+def _unpack(data: bytes) -> Timeline:
+    return msgspec.msgpack.decode(data, type=Timeline)
+
 
 class Memory(Struct, omit_defaults=True):
     """What the next read of the transcript must know."""

@@ -1,12 +1,13 @@
 """The spend stage: every paid request, once, with its price."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from typing import Final
 
 from agentx_core.prices.table import Prices
 from agentx_core.store.database import Db, fact, last_seq, next_seq, put, set_fact
 from agentx_core.store.spend import sum_up
-from agentx_node.collectors.base import USAGE_COLUMNS, Collector, Cursor, Spending
+from agentx_node.collectors.base import USAGE_COLUMNS, Collector, Cursor, Spending, Transcript
 from agentx_node.collectors.folders import project_of
 from agentx_node.index.summaries import restate
 
@@ -32,12 +33,18 @@ _MERGE = f"""
 
 class SpendStage:
     name = "spend"
-    # An original is then usually read before a fork that does not say whom it copied.
-    newest_first = False
     parallel_bytes = 100_000_000
 
     def __init__(self, prices: Prices) -> None:
         self.prices = prices
+
+    def in_order(self, transcripts: Sequence[Transcript]) -> list[Transcript]:
+        """The folders in use come first. In each, an original comes before its forks."""
+        folders: dict[str, list[Transcript]] = {}
+        for file in sorted(transcripts, key=lambda file: (file.changed_ns, file.path)):
+            folders.setdefault(file.path.rpartition(os.sep)[0], []).append(file)
+        in_use = sorted(folders.values(), key=lambda files: -files[-1].changed_ns)
+        return [file for files in in_use for file in files]
 
     def read(
         self, collector: Collector, path: str, after: Cursor | None

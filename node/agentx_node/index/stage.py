@@ -28,9 +28,10 @@ COMMIT_EVERY_SECONDS = 0.4
 
 class Stage(Protocol[Batch]):
     name: str
-    newest_first: bool
     parallel_bytes: int
     """The backlog at which worker processes repay their start."""
+
+    def in_order(self, transcripts: Sequence[Transcript]) -> list[Transcript]: ...
 
     def read(self, collector: Collector, path: str, after: Cursor | None) -> tuple[Batch, Cursor]:
         """May run in a worker process."""
@@ -55,14 +56,14 @@ def catch_up(
     store: Store, stage: Stage[Batch], collector: Collector, transcripts: Sequence[Transcript]
 ) -> Iterator[Progress | Unreadable]:
     with store.reading() as db:
-        behind = sorted(
-            cursors.behind(db, stage.name, transcripts),
-            key=lambda found: (found[0].changed_ns, found[0].path),
-            reverse=stage.newest_first,
-        )
+        was_read = dict(cursors.behind(db, stage.name, transcripts))
         jobs = [
-            _job(path, size, cursors.load(db, stage.name, path) if was_read else None)
-            for (path, size, _), was_read in behind
+            _job(
+                file.path,
+                file.size,
+                cursors.load(db, stage.name, file.path) if was_read[file] else None,
+            )
+            for file in stage.in_order(list(was_read))
         ]
     done, total = 0, sum(job.unread_bytes for job in jobs)
     patience_seconds = 0.0

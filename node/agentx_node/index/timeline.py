@@ -1,13 +1,13 @@
 """The timeline stage: sessions, their runs and every step."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec.structs import astuple
 
 from agentx_core.store.database import Db, put
 from agentx_core.words import RunStatus
-from agentx_node.collectors.base import Collector, Cursor
+from agentx_node.collectors.base import Collector, Cursor, Transcript
 from agentx_node.collectors.folders import project_of
 from agentx_node.collectors.timeline import RunFacts, SessionFacts, Step, Timeline
 from agentx_node.index.summaries import restate
@@ -30,8 +30,10 @@ _SESSION_GOT_FURTHER = "excluded.read_until >= read_until"
 
 class TimelineStage:
     name = "timeline"
-    newest_first = True
     parallel_bytes = 60_000_000
+
+    def in_order(self, transcripts: Sequence[Transcript]) -> list[Transcript]:
+        return sorted(transcripts, key=lambda file: (-file.changed_ns, file.path))
 
     def read(
         self, collector: Collector, path: str, after: Cursor | None

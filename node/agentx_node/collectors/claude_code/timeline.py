@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from stringzilla import Str
 
 from agentx_core.words import RunStatus
 from agentx_node.collectors.base import Cursor
@@ -25,6 +26,8 @@ from agentx_node.collectors.timeline import (
 )
 from agentx_node.redaction import one_line, safe
 
+# Copies of the system prompt and the tools, which are most of a real transcript.
+_REQUEST_COPY = b'{"type":"api-request'
 # Text that the client writes in the user's name.
 _INJECTED = ("<system-reminder>", "<ide_", "<local-command-caveat>")
 _COMMAND_OUTPUT = ("<local-command-", "<bash-stdout>", "<bash-stderr>")
@@ -44,6 +47,9 @@ def read_timeline(
         builder = TimelineBuilder(tail.state)
         reader = _Reader(path, builder, tail.changed_at)
         for offset, text in tail.lines():
+            # Unless a crash has joined a line of the conversation to it.
+            if text[: len(_REQUEST_COPY)] == _REQUEST_COPY and b'"uuid"' not in Str(text):
+                continue
             lines, lost = LINES.of(text)
             tail.skipped += lost
             for line in () if path.endswith(MODEL_CALLS) else lines:
