@@ -31,18 +31,20 @@ FAST_FACTORS = {
 
 def write(path: Path) -> None:
     by_id = {provider.id: provider for provider in providers}
-    models = [
-        model
-        for maker in MAKERS
-        for model in by_id[maker].models
-        if all(price.input_mtok is not None for _, price in periods(model.prices))
-    ]
+    models: list[Any] = []
     names: dict[str, int] = {}
-    # Every model's own id is claimed before any alias.
-    for names_of in (lambda model: [model.id], lambda model: aliases(model.match)):
-        for index, model in enumerate(models):
-            for name in names_of(model):
-                names.setdefault(spellings(name)[0], index)
+    for maker in MAKERS:
+        first = len(models)
+        models += (
+            model
+            for model in by_id[maker].models
+            if all(price.input_mtok is not None for _, price in periods(model.prices))
+        )
+        # Each of a maker's own ids is claimed before any of its aliases.
+        for names_of in (lambda model: [model.id], lambda model: aliases(model.match)):
+            for index, model in enumerate(models[first:], first):
+                for name in names_of(model):
+                    names.setdefault(spellings(name)[0], index)
     table = [
         {
             "fast": FAST_FACTORS.get(model.id, 1),

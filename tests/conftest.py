@@ -6,6 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.chromium import QUIET, chromium_of
 from tests.support.machine import Machine
+from tests.support.mesh import Mesh
 
 settings.register_profile(
     "seeded",
@@ -34,6 +35,11 @@ def new_machine(tmp_path):
 @pytest.fixture
 def machine(new_machine):
     return new_machine()
+
+
+@pytest.fixture
+def mesh(new_machine):
+    return Mesh(new_machine)
 
 
 @pytest.fixture(scope="session")

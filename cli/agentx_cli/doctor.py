@@ -7,22 +7,24 @@ from typing import Literal
 
 import click
 
+from agentx_aggregator.team.keys_file import KeysFile
 from agentx_cli.index import catch_up
 from agentx_cli.output import inert
-from agentx_cli.running import ask_hub, is_running
+from agentx_cli.running import ask_hub, find
 from agentx_core.build import installed_build
 from agentx_core.calendar import Calendar
 from agentx_core.clock import system_clock
 from agentx_core.errors import AgentXError
 from agentx_core.figures import counted
 from agentx_core.home import Home
-from agentx_core.settings import load_settings
+from agentx_core.settings import Settings, load_settings
 from agentx_core.store.database import Store
-from agentx_core.store.spend import spend_by
+from agentx_core.store.spend import spend_by, total_spend
 from agentx_core.words import agent_name
 from agentx_node.collectors.base import Collector, Transcript
 from agentx_node.index.cursors import skipped_lines
 from agentx_node.index.indexer import Indexer, printable
+from agentx_node.membership import read_membership
 
 Finding = tuple[Literal["heading", "ok", "none", "note", "fault"], str]
 
@@ -55,13 +57,22 @@ def _findings(home: Home) -> Iterator[Finding]:
     if not problems:
         is_there = home.settings_file.exists()
         yield "ok", f"{home.settings_file}{'' if is_there else ': absent, so defaults apply'}"
-    try:
-        with Store(home.node_store) as store:
-            yield from _history(Indexer(home, settings, store))
-    except AgentXError as error:
-        yield "fault", str(error)
-    yield "heading", "Hub"
-    yield _hub(home)
+    for heading, findings in (
+        ("", _node(home, settings)),
+        ("Hub", _hub(home)),
+        ("Mesh", _mesh(home, settings)),
+    ):
+        if heading:
+            yield "heading", heading
+        try:
+            yield from findings
+        except AgentXError as error:
+            yield "fault", str(error)
+
+
+def _node(home: Home, settings: Settings) -> Iterator[Finding]:
+    with Store(home.node_store) as store:
+        yield from _history(Indexer(home, settings, store))
 
 
 def _history(indexer: Indexer) -> Iterator[Finding]:
@@ -105,10 +116,24 @@ def _roots(collector: Collector, transcripts: list[Transcript]) -> Iterator[Find
         yield "ok", f"{counted(len(live), 'session')} running"
 
 
-def _hub(home: Home) -> Finding:
-    if not is_running(home):
-        return "none", "Not running; `agentx` starts it"
-    try:
-        return "ok", f"Running at {ask_hub(home, 'GET', '/api/machines')[0]}"
-    except AgentXError as error:
-        return "fault", str(error)
+def _hub(home: Home) -> Iterator[Finding]:
+    if home.hub_store.exists():
+        with Store(home.hub_store) as store, store.reading() as db:
+            yield "ok", f"{home.hub_store}: {counted(total_spend(db).requests, 'request')}"
+    if find(home, "hub"):
+        yield "ok", f"Running at {ask_hub(home, 'GET', '/api/machines')[0]}"
+    else:
+        yield "none", "Not running; `agentx` starts it"
+
+
+def _mesh(home: Home, settings: Settings) -> Iterator[Finding]:
+    keys = KeysFile(home, settings)
+    if entries := keys.entries():
+        yield "ok", f"{keys.path}: {counted(len(entries), 'machine')}"
+    if joined := read_membership(home):
+        link = (find(home, "node") or {}).get("link")
+        yield (
+            ("ok", link) if link else ("note", f"Joined {joined.hub}, but the node is not running")
+        )
+    elif not entries:
+        yield "none", "This machine is alone, so nothing leaves it"

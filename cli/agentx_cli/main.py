@@ -1,21 +1,39 @@
-"""The commands and their options. Each imports its work on use, so that all start quickly."""
+"""The `agentx` command. Each of its commands imports its work on use, so that all start quickly."""
 
 import errno
-import os
-from pathlib import Path
+import importlib
 from typing import Any
 
 import click
 
+from agentx_cli.commands import options
+from agentx_cli.commands.options import home
 from agentx_core.build import installed_build
 from agentx_core.calendar import parse_range, zone_named
 from agentx_core.errors import AgentXError
-from agentx_core.home import Home
 
-SPLITS = ("day", "week", "month", "model", "project", "branch", "agent", "session")
+SPLITS = ("day", "week", "month", "model", "project", "branch", "agent", "session", "machine")
+# Commands that are defined in `commands/`, by the module that holds each.
+ELSEWHERE = {
+    "mesh": "mesh",
+    "token": "token",
+    "report": "daemon",
+    "daemon": "daemon",
+    "service": "service",
+}
 
 
 class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, *ELSEWHERE])
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in ELSEWHERE:
+            return super().get_command(ctx, name)
+        module = importlib.import_module(f"agentx_cli.commands.{ELSEWHERE[name]}")
+        command: click.Command = getattr(module, name)
+        return command
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -26,17 +44,6 @@ class Commands(click.Group):
                 raise
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}.") from error
-
-
-def _home() -> Home:
-    """Settings never come from the working folder: a cloned repository must not bring its own."""
-    root = click.get_current_context().find_root()
-    return Home.open(os.environ, root.meta.get("config"))
-
-
-def _remember_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
-    if path:
-        ctx.find_root().meta["config"] = path
 
 
 def _show_version(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
@@ -50,29 +57,14 @@ def _check_zone(name: str) -> str:
     return name
 
 
-config_option = click.option(
-    "--config",
-    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
-    expose_value=False,
-    callback=_remember_config,
-    help="Read this file instead of $AGENTX_HOME/agentx.json.",
-)
-port_option = click.option(
-    "--port", type=click.IntRange(0, 65535), metavar="PORT", help="The Hub's port; 0 picks one."
-)
-no_open_option = click.option("--no-open", is_flag=True, help="Print the link; open no browser.")
-
-
 @click.group(
     "agentx",
     cls=Commands,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@port_option
-@click.option("--host", metavar="ADDRESS", help="The address to listen on (127.0.0.1).")
-@no_open_option
-@config_option
+@options.no_open
+@options.config
 @click.option(
     "--version",
     is_flag=True,
@@ -81,16 +73,39 @@ no_open_option = click.option("--no-open", is_flag=True, help="Print the link; o
     callback=_show_version,
     help="Show the version and exit.",
 )
-@click.pass_context
-def main(ctx: click.Context, port: int | None, host: str | None, no_open: bool) -> None:
+@options.dashboard
+def main(settings: dict[str, Any], no_open: bool) -> None:
     """See what your AI agents do, what they cost and which one waits for you.
 
     With no command, watches this machine's agents and serves the Hub on port 4202.
     """
-    if ctx.invoked_subcommand is None:
-        from agentx_cli.serve import serve
+    if click.get_current_context().invoked_subcommand is None:
+        from agentx_cli.serve import Mode, serve
 
-        serve(_home(), host=host, port=port, opens_browser=not no_open)
+        serve(home(), settings, Mode(opens_browser=not no_open))
+    elif no_open or any(value not in (None, ()) for value in settings.values()):
+        raise click.UsageError("Put the options after the command's name.")
+
+
+@main.command()
+@click.option("--ingest-host", metavar="ADDRESS", help="Where machines connect (0.0.0.0).")
+@click.option("--ingest-port", type=options.PORT, metavar="PORT", help="Their port (4203).")
+@click.option("--no-node", is_flag=True, help="Do not watch this machine's own agents.")
+@options.no_open
+@options.config
+@options.dashboard
+def hub(
+    settings: dict[str, Any],
+    ingest_host: str | None,
+    ingest_port: int | None,
+    no_node: bool,
+    no_open: bool,
+) -> None:
+    """Serve the Hub, and accept other machines."""
+    from agentx_cli.serve import Mode, serve
+
+    ingest = {"mesh.ingestHost": ingest_host, "mesh.ingestPort": ingest_port}
+    serve(home(), settings | ingest, Mode(not no_open, accepts_machines=True, has_node=not no_node))
 
 
 @main.command()
@@ -107,68 +122,58 @@ def main(ctx: click.Context, port: int | None, host: str | None, no_open: bool) 
 @click.option(
     "--timezone", type=_check_zone, metavar="ZONE", help="Where days begin, such as Europe/Paris."
 )
+@click.option("--fleet", is_flag=True, help="Every machine that this hub has heard from.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
-@config_option
-def cost(days: int | None, by: str, timezone: str | None, as_json: bool, as_csv: bool) -> None:
+@options.config
+def cost(
+    days: int | None, by: str, timezone: str | None, fleet: bool, as_json: bool, as_csv: bool
+) -> None:
     """Show what this machine's agents spent, at list prices."""
     from agentx_cli.cost import show_cost
 
     if as_json and as_csv:
         raise click.UsageError("Choose --json or --csv, not both.")
-    show_cost(_home(), days, by, timezone, "json" if as_json else "csv" if as_csv else "table")
+    form = "json" if as_json else "csv" if as_csv else "table"
+    show_cost(home(), days, by, timezone, form, fleet)
 
 
 @main.command()
-@config_option
+@options.config
 def index() -> None:
     """Read all new history into the store, then exit."""
     from agentx_cli.index import run_index
 
-    run_index(_home())
+    run_index(home())
 
 
 @main.command("open")
-@no_open_option
-@config_option
+@options.no_open
+@options.config
 def open_hub(no_open: bool) -> None:
     """Sign a browser in to the running Hub, with a one-use link."""
-    from agentx_cli.running import open_running_hub
+    from agentx_cli.links import open_running_hub
 
-    open_running_hub(_home(), opens_browser=not no_open)
+    open_running_hub(home(), opens_browser=not no_open)
 
 
 @main.command()
-@config_option
+@options.config
 def doctor() -> None:
     """Show what was found where, and what was skipped and why."""
     from agentx_cli.doctor import run_doctor
 
-    run_doctor(_home())
+    run_doctor(home())
 
 
 @main.command()
-@port_option
-@no_open_option
+@options.port
+@options.no_open
 def demo(port: int | None, no_open: bool) -> None:
     """Serve the Hub on scripted data, in a throwaway home."""
     from agentx_cli.demo import run_demo
 
     run_demo(port, opens_browser=not no_open)
-
-
-@main.group()
-def daemon() -> None:
-    """Look at the running node."""
-
-
-@daemon.command()
-@config_option
-def status() -> None:
-    """Show which build runs, and since when."""
-    from agentx_cli.running import show_status
-
-    show_status(_home())
 
 
 @main.command()

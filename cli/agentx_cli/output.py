@@ -15,11 +15,24 @@ def inert(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], total: Sequence[str]) -> None:
-    """Names on the left, figures on the right."""
-    table = [[inert(cell) for cell in row] for row in (header, *rows, total)]
+def note(text: str) -> None:
+    """Beside a result that a script may capture."""
+    click.echo(text, err=True)
+
+
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], total: Sequence[str] = (), left: int = 1
+) -> None:
+    """The first `left` columns are text, and the rest figures."""
+    table = [[inert(cell) for cell in row] for row in (header, *rows, *([total] if total else []))]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    first, *body, last = (
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table
-    )
-    click.echo("\n".join([click.style(first, dim=True), *body, click.style(last, bold=True)]))
+    lines = [
+        "  ".join(
+            [*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])]
+        ).rstrip()
+        for row in table
+    ]
+    lines[0] = click.style(lines[0], dim=True)
+    if total:
+        lines[-1] = click.style(lines[-1], bold=True)
+    click.echo("\n".join(lines))

@@ -1,20 +1,20 @@
-"""`agentx`: this machine's node and the Hub, in one process."""
+"""`agentx` and `agentx hub`: the Hub, with this machine's node beside it."""
 
-import asyncio
 import errno
-import logging
-import os
-import signal
 import socket
-import sys
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from agentx_cli.links import offer_link, open_running_hub
 from agentx_cli.output import warn
-from agentx_cli.running import announce, hold_home, offer_link, open_running_hub
+from agentx_cli.own_node import OwnNode
+from agentx_cli.process import run_until_stopped
+from agentx_cli.running import announce, find, holding
+from agentx_core.addresses import Address
 from agentx_core.clock import Clock, system_clock
 from agentx_core.errors import AgentXError
 from agentx_core.home import Home
@@ -24,93 +24,107 @@ if TYPE_CHECKING:
     from agentx_aggregator.hub.context import Hub
 
 
+@dataclass(frozen=True, slots=True)
+class Mode:
+    opens_browser: bool = False
+    accepts_machines: bool = False
+    has_node: bool = True
+    is_demo: bool = False
+
+
 def serve(
-    home: Home, *, host: str | None, port: int | None, opens_browser: bool, demo: bool = False
-) -> None:
-    # Read by gRPC's C core as it loads: it would log every refused handshake, and hook fork().
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
-    # SQLite lets go of the GIL for every row, and would wait 5 ms each time to get it back.
-    sys.setswitchinterval(0.0005)
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    with hold_home(home) as is_first:
-        if not is_first:
-            click.echo("AgentX is already running from this home.")
-            open_running_hub(home, opens_browser)
-            return
-        settings, problems = load_settings(home)
-        warn(problems)
-        with _listener(settings.dashboard, host, port) as listener, suppress(KeyboardInterrupt):
-            asyncio.run(_serve(home, settings, problems, listener, opens_browser, demo))
-
-
-async def _serve(
     home: Home,
-    settings: Settings,
-    problems: Sequence[str],
-    listener: socket.socket,
-    opens_browser: bool,
-    demo: bool,
+    options: Mapping[str, Any],
+    mode: Mode,
+    beside: Callable[[], AbstractAsyncContextManager[None]] = nullcontext,
 ) -> None:
-    stopping = asyncio.Event()
-    loop = asyncio.get_running_loop()
-    signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stopping.set))
-    address = announce(home, listener)
-    async with mesh_of_one(home, settings, problems, listener, system_clock, demo) as hub:
-        click.echo(f"The Hub is at {address}. Press Ctrl+C to stop it.")
-        offer_link(f"{address}/login?code={hub.owner.new_link_code(hub.clock())}", opens_browser)
-        await stopping.wait()
+    """`options` replace settings, by their paths. `beside` runs for as long as the Hub does."""
+    with holding(home, "hub") as is_first:
+        if not is_first:
+            return _use_running(home, mode)
+        settings, problems = load_settings(home, options)
+        warn(problems)
+        with _listener(settings.dashboard, options.get("dashboard.port") is not None) as listener:
+
+            @asynccontextmanager
+            async def running() -> AsyncIterator[None]:
+                async with (
+                    hub_and_node(home, settings, problems, listener, mode, system_clock) as hub,
+                    beside(),
+                ):
+                    _greet(home, hub, _origin(settings, listener), mode)
+                    yield
+
+            return run_until_stopped(running)
 
 
 @asynccontextmanager
-async def mesh_of_one(
+async def hub_and_node(
     home: Home,
     settings: Settings,
     problems: Sequence[str],
     listener: socket.socket,
+    mode: Mode,
     clock: Clock,
-    demo: bool = False,
 ) -> AsyncIterator["Hub"]:
     """The hub follows its own machine as it would any other: over gRPC, with mutual TLS."""
-    from agentx_node.node import running_node
-
-    async with running_node(home, settings, problems, clock) as node:
+    async with AsyncExitStack() as stack:
+        node = OwnNode(home, settings, clock)
+        if mode.has_node:
+            await stack.enter_async_context(node.running())
         # Imported only now, so that the node reads history meanwhile.
         from agentx_aggregator.fleet.dialled import DialledLink
-        from agentx_aggregator.fleet.machine import OWN, Machine
-        from agentx_aggregator.server import running_hub
-        from agentx_keys.identity import Identity
-        from agentx_keys.tls import dial
-        from agentx_node.service import NodeService, serving
-        from agentx_proto.v1.mesh_pb2 import FULL
+        from agentx_aggregator.server import HubOptions, running_hub
 
-        as_node, as_hub = (Identity.kept_in(home.keys / f"{n}.pem") for n in ("machine", "hub"))
-        service = NodeService(node, level=lambda: FULL)
-        async with (
-            serving(service, "127.0.0.1:0", as_node, as_hub.certificate_pem) as port,
-            dial(f"127.0.0.1:{port}", as_hub, as_node.certificate_pem) as channel,
-        ):
-            name = settings.node.name or socket.gethostname()
-            own = Machine(OWN, name, DialledLink(channel), FULL)
-            async with running_hub(home, settings, own, listener, clock, demo) as hub:
-                yield hub
+        own = DialledLink(node.connect, lambda: "loopback") if mode.has_node else None
+        options = HubOptions(listener, mode.accepts_machines, problems, mode.is_demo)
+        hub, ingest = await stack.enter_async_context(
+            running_hub(home, settings, options, own, clock)
+        )
+        announce(home, "hub", url=_origin(settings, listener), ingest=str(ingest or ""))
+        yield hub
 
 
-def _listener(dashboard: DashboardSettings, host: str | None, port: int | None) -> socket.socket:
-    host = host or dashboard.bind
-    wanted = dashboard.port if port is None else port
+def _greet(home: Home, hub: "Hub", origin: str, mode: Mode) -> None:
+    from agentx_keys.identity import Identity
+
+    if mode.accepts_machines and not mode.is_demo:
+        ingest = (find(home, "hub") or {}).get("ingest")
+        click.echo(f"Machines connect to {ingest}. Invite one with `agentx mesh invite NAME`.")
+        click.echo(f"This hub's fingerprint is {Identity.kept_in(home.hub_key).fingerprint}.")
+    click.echo(f"The Hub is at {origin}{hub.base_path}/. Press Ctrl+C to stop it.")
+    code = hub.people.links.new_code(hub.fleet.clock())
+    offer_link(f"{origin}{hub.base_path}/login?code={code}", mode.opens_browser)
+
+
+def _use_running(home: Home, mode: Mode) -> None:
+    if mode.accepts_machines and not (find(home, "hub") or {}).get("ingest"):
+        raise AgentXError(
+            "A Hub that accepts no machines is running from this home. Stop it, then try again."
+        )
+    click.echo("The Hub is already running from this home.")
+    open_running_hub(home, mode.opens_browser)
+
+
+def _origin(settings: Settings, listener: socket.socket) -> str:
+    scheme = "https" if settings.dashboard.tlsCert else "http"
+    return f"{scheme}://{Address(*listener.getsockname()[:2]).from_here()}"
+
+
+def _listener(dashboard: DashboardSettings, is_chosen: bool) -> socket.socket:
+    host, port = dashboard.bind, dashboard.port
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, wanted), family=family)
+        return socket.create_server((host, port), family=family)
     except OSError as error:
         if error.errno != errno.EADDRINUSE:
             raise AgentXError(
-                f"Cannot listen on {host}, port {wanted}: {error.strerror}. "
+                f"Cannot listen on {host}, port {port}: {error.strerror}. "
                 "Choose another address with --host, or another port with --port."
             ) from error
-        taken = f"Port {wanted} is taken by another program."
+        taken = f"Port {port} is taken by another program."
         # A port that someone chose is one that something else relies on.
-        if port is not None or wanted != DashboardSettings().port:
+        if is_chosen or port != DashboardSettings().port:
             raise AgentXError(f"{taken} Stop it, or choose another with --port.") from error
         warn([f"{taken} The Hub uses a free one instead; --port chooses."])
         return socket.create_server((host, 0), family=family)

@@ -10,6 +10,12 @@ class Build:
     version: str
     commit: str
 
+    def is_outdated(self) -> bool:
+        try:
+            return installed_build() != self
+        except (OSError, ValueError):
+            return True  # An upgrade is under way.
+
     def __str__(self) -> str:
         return f"AgentX {self.version}" + (f" ({self.commit})" if self.commit else "")
 

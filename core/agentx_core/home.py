@@ -40,6 +40,19 @@ class Home:
         return self.path / "pricing" / "custom.json"
 
     @property
+    def machine_key(self) -> Path:
+        return self.keys / "machine.key"
+
+    @property
+    def local_key(self) -> Path:
+        """The node's key towards its own Hub, which stays when the machine joins or leaves."""
+        return self.keys / "local.key"
+
+    @property
+    def hub_key(self) -> Path:
+        return self.keys / "hub.key"
+
+    @property
     def keys(self) -> Path:
         return self.path / "keys"
 

@@ -1,6 +1,7 @@
 """The states and kinds that records carry, spelt as they are stored and sent."""
 
 from enum import StrEnum
+from typing import Literal
 
 
 class SessionState(StrEnum):
@@ -8,6 +9,8 @@ class SessionState(StrEnum):
     NEEDS_YOU = "needs_you"
     IDLE = "idle"
     ENDED = "ended"
+    OFFLINE = "offline"
+    """Never stored: how a hub shows a live session whose machine does not answer."""
 
 
 class RunStatus(StrEnum):
@@ -25,6 +28,21 @@ class StepKind(StrEnum):
     NOTE = "note"
     ERROR = "error"
 
+
+LevelName = Literal["metadata", "activity", "full"]
+Grant = Literal["control", "admin", "send"]
+
+# What each level adds to those before it.
+LEVELS: dict[LevelName, str] = {
+    "metadata": "status, project folder name, model, tokens, cost, tool names and timings",
+    "activity": "titles, branches, plans, subagent tasks, PR links and one-line tool summaries",
+    "full": "prompts, replies, tool input and output, and full paths",
+}
+GRANTS: dict[Grant, str] = {
+    "control": "hand this machine work, and relay what other machines send it",
+    "admin": "change what AgentX does here",
+    "send": "send messages to terminal sessions here",
+}
 
 _AGENT_NAMES = {"claude-code": "Claude Code"}
 

@@ -46,6 +46,9 @@ class Collecting(threading.Thread):
         self._changes.put(set())
         self.join()
 
+    def scan_now(self) -> None:
+        self._changes.put(None)
+
     def run(self) -> None:
         self._watcher.start()
         paths: set[str] = set()

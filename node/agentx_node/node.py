@@ -1,9 +1,10 @@
 """One running node: its writer, its store and what it says of itself."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import sys
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agentx_core.build import Build, installed_build
 from agentx_core.changes import Changes
@@ -29,7 +30,8 @@ class Node:
     epoch: pb.Cursor
     build: Build
     started_at: int
-    start_problems: Sequence[str]
+    reporting: pb.Reporting = field(default_factory=pb.Reporting)
+    """Kept up to date by whatever links this machine to a hub."""
 
     def status(self) -> pb.Status:
         progress = self.collecting.progress
@@ -38,24 +40,19 @@ class Node:
                 version=self.build.version,
                 commit=self.build.commit,
                 started_at=self.started_at,
-                restart_pending=self._is_outdated(),
+                restart_pending=self.build.is_outdated(),
             ),
             indexing=progress._asdict() if progress else None,  # type: ignore[arg-type]
-            problems=[*self.start_problems, *self.collecting.problems],
+            problems=self.collecting.problems,
+            problem_count=len(self.collecting.problems),
+            system=sys.platform,
+            reporting=self.reporting if self.reporting.ByteSize() else None,
             folders=[printable(root) for each in self.collectors.values() for root in each.roots],
         )
 
-    def _is_outdated(self) -> bool:
-        try:
-            return installed_build() != self.build
-        except (OSError, ValueError):
-            return True  # An upgrade is under way.
-
 
 @asynccontextmanager
-async def running_node(
-    home: Home, settings: Settings, problems: Sequence[str], clock: Clock
-) -> AsyncIterator[Node]:
+async def running_node(home: Home, settings: Settings, clock: Clock) -> AsyncIterator[Node]:
     loop, changes = asyncio.get_running_loop(), Changes()
 
     def announce() -> None:
@@ -72,8 +69,6 @@ async def running_node(
         build = installed_build()
         collecting.start()
         try:
-            yield Node(
-                store, changes, clock, collectors, collecting, epoch, build, clock(), problems
-            )
+            yield Node(store, changes, clock, collectors, collecting, epoch, build, clock())
         finally:
             await asyncio.to_thread(collecting.stop)

@@ -1,76 +1,131 @@
-"""The node's gRPC service. Whatever leaves the machine passes the share filter here."""
+"""The node's service. Both links end in `answer`, so all that leaves passes one share filter."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from functools import partial
+from typing import Any, NamedTuple
 
-from agentx_keys.identity import Identity, fingerprint_of
-from agentx_keys.tls import listen
-from agentx_node import feed, steps
+import grpc
+from google.protobuf.message import Message
+
+from agentx_core.store.database import Db
+from agentx_core.words import GRANTS
+from agentx_keys.identity import Identity
+from agentx_keys.tls import Context, LinkError, listening
+from agentx_node import commands, feed, parcels, steps
 from agentx_node.node import Node
+from agentx_proto.protocol import HEARTBEAT_SECONDS, NODE, PROTOCOL, request_type
 from agentx_proto.share import Level, limit
 from agentx_proto.v1 import mesh_pb2 as pb
-from agentx_proto.v1 import mesh_pb2_grpc as rpc
 
-HEARTBEAT_SECONDS = 3.0
-
-# What a machine's hub may call. A method that is missing here is refused.
-HUB_MAY_CALL = frozenset({"Follow", "ListSteps", "ReadStep", "ListLanes"})
+log = logging.getLogger(__name__)
 
 
-class NodeService(rpc.NodeServicer):
-    def __init__(self, node: Node, level: Callable[[], Level]) -> None:
-        self._node, self._level = node, level
+class Terms(NamedTuple):
+    level: Level
+    grants: tuple[str, ...]
+    is_own_hub: bool = False
 
-    async def Follow(self, request: pb.FollowRequest, context: object) -> AsyncIterator[pb.Update]:
-        node, cursor = self._node, request.after
-        resumes = await node.store.read(partial(feed.can_resume, after=cursor, current=node.epoch))
-        if not resumes:
-            cursor = pb.Cursor()
-        cursor.epoch = node.epoch.epoch
-        while True:
-            # Taken first, so that "done indexing" never overtakes the records that it speaks of.
-            version, status = node.changes.version, node.status()
-            update = await node.store.read(partial(feed.changes_after, after=cursor))
-            update.status.CopyFrom(status)
-            update.from_start, resumes, cursor = not resumes, True, update.cursor
-            yield limit(update, self._level())
-            if not update.behind:
-                await node.changes.after(version, HEARTBEAT_SECONDS)
 
-    async def ListSteps(self, request: pb.ListStepsRequest, context: object) -> pb.Steps:
-        found = await self._node.store.read(partial(steps.list_steps, request=request))
-        return limit(found, self._level())
+OWN_HUB = Terms(pb.FULL, tuple(GRANTS), is_own_hub=True)
 
-    async def ReadStep(self, request: pb.ReadStepRequest, context: object) -> pb.Step:
+
+class NodeService:
+    def __init__(self, node: Node, terms: Callable[[], Terms], relays: Callable[[], bool]) -> None:
+        """`terms` is asked anew for every answer. `relays` says whether this hub has the outbox."""
+        self._node, self._terms, self._relays = node, terms, relays
+        # What a hub may call. A method that is missing here is refused.
+        self.methods: dict[str, Callable[[Any], Awaitable[Message]]] = {
+            "Follow": self._follow,
+            "ListSteps": self._list_steps,
+            "ReadStep": self._read_step,
+            "ListLanes": self._list_lanes,
+            "Do": self._do,
+        }
+
+    async def answer(self, method: str, asked: bytes) -> bytes:
+        if method not in self.methods:
+            raise LinkError(f"The machine does not know {method}. Upgrade AgentX on it.")
+        try:
+            request = request_type(method).FromString(asked)
+            reply = await self.methods[method](request)
+        except LinkError:
+            raise
+        except Exception as error:
+            # An error's own words can name paths, so they stay here.
+            log.exception("%s failed", method)
+            raise LinkError("The machine failed to answer. Its own log says why.") from error
+        return limit(reply, self._level(request)).SerializeToString()
+
+    def _level(self, request: Any) -> Level:
+        """A hub can only lower the level."""
+        level: Level = min(self._terms().level, max(request.cap or pb.FULL, pb.METADATA))
+        return level
+
+    async def _follow(self, request: pb.FollowRequest) -> pb.Update:
+        node, asked_at = self._node, time.monotonic()
+        if request.receipts:
+            await node.store.write(partial(parcels.settle, receipts=request.receipts))
+        elif request.after.epoch == node.epoch.epoch and request.after.level == self._level(
+            request
+        ):
+            await node.changes.after(request.version, HEARTBEAT_SECONDS)
+        # Taken first, so that "done indexing" never overtakes the records that it speaks of.
+        version, status, terms = node.changes.version, node.status(), self._terms()
+        status.grants.extend(terms.grants)
+        if not terms.is_own_hub:
+            status.ClearField("reporting")
+        level, relays = self._level(request), self._relays()
+
+        def read(db: Db) -> pb.Update:
+            update = feed.update_after(db, request, node.epoch, level)
+            update.outbox.extend(parcels.outbox(db) if relays else ())
+            return update
+
+        update = await node.store.read(read)
+        update.status.CopyFrom(status)
+        update.protocol, update.version = PROTOCOL, 0 if update.behind else version
+        update.now, update.held_ms = node.clock(), round((time.monotonic() - asked_at) * 1000)
+        return update
+
+    async def _list_steps(self, request: pb.ListStepsRequest) -> pb.Steps:
+        return await self._node.store.read(partial(steps.list_steps, request=request))
+
+    async def _read_step(self, request: pb.ReadStepRequest) -> pb.Step:
         row = await self._node.store.read(partial(steps.find_step, request=request))
         if row is None:
             return pb.Step()
-        step = await asyncio.to_thread(steps.whole_step, row, self._node.collectors)
-        return limit(step, self._level())
+        return await asyncio.to_thread(steps.whole_step, row, self._node.collectors)
 
-    async def ListLanes(self, request: pb.ListLanesRequest, context: object) -> pb.Lanes:
-        query = partial(steps.list_lanes, request=request, now=self._node.clock())
-        return limit(await self._node.store.read(query), self._level())
+    async def _list_lanes(self, request: pb.ListLanesRequest) -> pb.Lanes:
+        now = self._node.clock()
+        return await self._node.store.read(partial(steps.list_lanes, request=request, now=now))
+
+    async def _do(self, command: pb.Command) -> pb.Outcome:
+        return await commands.carry_out(self._node, command, self._terms().grants)
 
 
-@asynccontextmanager
-async def serving(
-    service: NodeService, address: str, identity: Identity, hub_certificate: bytes
-) -> AsyncIterator[int]:
-    """Serve one hub, and nobody else. Yields the port."""
-    hub = fingerprint_of(hub_certificate)
+def serving(
+    service: NodeService, address: str, identity: Identity, hub_fingerprint: str
+) -> AbstractAsyncContextManager[int]:
+    """Serve one hub on a port, and nobody else. Yields the port."""
 
     def admit(method: str, caller: str) -> str | None:
-        if caller != hub:
-            return "Only this machine's hub may call it."
-        return None if method in HUB_MAY_CALL else f"This machine does not allow {method}."
+        return None if caller == hub_fingerprint else "Only this machine's hub may call it."
 
-    server, port = listen(address, identity, hub_certificate, admit)
-    rpc.add_NodeServicer_to_server(service, server)
-    await server.start()
-    try:
-        yield port
-    finally:
-        await server.stop(grace=None)
+    def handler(method: str) -> "grpc.RpcMethodHandler[bytes, bytes]":
+        async def handle(request: bytes, context: Context) -> bytes:
+            try:
+                return await service.answer(method, request)
+            except LinkError as error:
+                await context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
+
+        return grpc.unary_unary_rpc_method_handler(handle)
+
+    handlers = {method: handler(method) for method in service.methods}
+    return listening(
+        address, identity, grpc.method_handlers_generic_handler(NODE.full_name, handlers), admit
+    )

@@ -15,7 +15,7 @@ MAX_LANES = 60
 # No screen tells more marks apart across a lane.
 MARKS_ACROSS = 200
 
-_OUTLINE = "position, kind, at, ended_at, tool, category, failed, summary"
+_OUTLINE = "position, kind, at, ended_at, tool, category, failed, summary, subject"
 
 
 def list_steps(db: Db, request: pb.ListStepsRequest) -> pb.Steps:

@@ -58,7 +58,9 @@ class Watcher(threading.Thread):
             # The first batch proves that the watch is in place; what came before it was missed.
             if number == 0 or batch:
                 self._changed({path for _, path in batch} if number else None)
-            if self._present() != present:
+            # A watch follows only the links that were there when it began.
+            is_linked = any(os.path.islink(path) and os.path.isdir(path) for _, path in batch)
+            if is_linked or self._present() != present:
                 return
 
     def _present(self) -> dict[str, int]:

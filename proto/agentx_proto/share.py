@@ -1,7 +1,7 @@
 """The share filter: removes from a message whatever its level does not allow."""
 
 from functools import cache
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
@@ -21,7 +21,15 @@ def limit(message: M, level: Level) -> M:
     return message
 
 
-def level_of(field: FieldDescriptor) -> Level:
+def level_named(name: str) -> Level:
+    return pb.Share.Value(name.upper())
+
+
+def level_name(level: Level) -> str:
+    return pb.Share.Name(level).lower()
+
+
+def level_of(field: Any) -> Level:
     return field.GetOptions().Extensions[pb.share] or pb.FULL
 
 

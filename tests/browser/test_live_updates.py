@@ -32,7 +32,7 @@ def test_an_open_thread_and_the_nav_counts_follow_the_session(machine, visit):
     session.call("Bash", command="rm -r build")
     session.set_status("waiting", "permission prompt")
     expect(page.locator(".thread")).to_contain_text("Second question")
-    expect(page.locator(".post .doing")).to_contain_text("Waits for your permission: rm -r build")
+    expect(page.locator(".post .doing")).to_contain_text("Waits for permission: rm -r build")
     expect(page.locator(".nav .count.wait")).to_have_text("1")
 
 

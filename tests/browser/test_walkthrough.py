@@ -126,7 +126,7 @@ def test_the_demo_is_labelled_and_no_page_overflows(machine, visit, width):
     expect(page.locator("#posts")).not_to_contain_text("One of my own")
     post = page.locator(".post").first.get_attribute("data-href")
     run = page.locator("#happening .box-row").first.get_attribute("href")
-    for path in ("/", "/needs-you", "/live", "/activity", "/cost?by=model", post, run):
+    for path in ("/", "/needs-you", "/live", "/machines", "/activity", "/cost?by=model", post, run):
         page.goto(hub.url + path)
         expect(page.locator("#notices")).to_contain_text("Scripted data")
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path

@@ -58,6 +58,11 @@ def test_a_relays_one_id_does_not_merge_answers_to_different_prompts(machine, id
     assert (spend.requests, spend.input, spend.output) == (3, 207, 30)
 
 
+def test_a_relays_equal_answers_in_two_sessions_are_both_real(machine):
+    lay(machine, **{s: [answer(s, "p", id="msg_0", requestId=s, sessionId=s)] for s in "ab"})
+    assert list(machine.cost("--by", "session")["sessions"]) == ["a", "b"]
+
+
 def test_a_side_questions_replay_is_no_new_spend(machine):
     aside = {"isSidechain": True, "agentId": "aside", "timestamp": "2026-03-02T10:00:00Z"}
     replay = answer("b", "q", requestId="req_2", **aside)
@@ -85,7 +90,7 @@ def test_restated_usage_is_no_new_spend(machine):
     assert index(machine.home).requests == 1
 
 
-@pytest.mark.parametrize("timestamp", [None, "soon", "9999-01-01T00:00:00Z", 17])
+@pytest.mark.parametrize("timestamp", [None, "soon", "2090-01-01T00:00:00Z", 17])
 def test_an_absurd_time_takes_that_of_the_line_before(machine, timestamp):
     lay(machine, one=[answer("a", "p"), answer("b", "q", id=ISSUED + "2", timestamp=timestamp)])
     assert machine.cost()["days"]["2026-03-01"]["requests"] == 2

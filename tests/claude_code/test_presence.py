@@ -41,7 +41,7 @@ def test_a_killed_client_ends_its_session_and_stops_its_run(machine):
     client = revive(machine.lay("messages-killed"), machine.claude / "sessions/34.json")
     hub = machine.serve()
     (post,) = hub.get("/api/needs-you")["posts"]
-    assert post["turn"]["action"] == "touch marker"
+    assert post["turn"]["action_subject"] == "touch marker"
     client.kill()
     post = hub.post(post["id"], lambda post: post["session"]["state"] == "ended")
     assert post["thread"]["runs"][-1]["run"]["status"] == "stopped"
@@ -60,6 +60,16 @@ def test_background_jobs_show_what_they_need_and_run(machine):
     assert jobs["8a37d102"]["state"] == "needs_you"
     assert jobs["8a37d102"]["job_detail"] == "approve Bash: touch other"
     assert [task["label"] for task in jobs["285871c0"]["job_tasks"]] == ["sleep 100"]
+
+
+def test_a_subagents_prompt_names_its_own_call(machine):
+    session = machine.session(ago_ms=0)
+    session.prompt("Tidy up")
+    session.call("Bash", command="sleep 12")
+    session.at += 3000
+    session.subagent("Explore", "Clean", "claude-haiku-5-5").call("Bash", command="rm a.txt")
+    session.set_status("waiting", "permission prompt")
+    assert "Waits for permission: rm a.txt" in machine.serve().get("/needs-you")
 
 
 def test_without_pid_files_a_run_works_until_it_has_long_been_silent(machine):

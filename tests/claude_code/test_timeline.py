@@ -42,7 +42,7 @@ def test_a_terminal_session_is_a_post_and_its_turns_are_runs(machine):
 def test_tool_calls_open_whole_and_as_excerpts_once_the_transcript_is_gone(machine):
     hub, (post,) = open_posts(machine, "interactive")
     run = runs_of(post)[0]["id"]
-    calls = {(step["tool"], step["summary"]): step for step in hub.steps(run) if step["tool"]}
+    calls = {(step["tool"], step["subject"]): step for step in hub.steps(run) if step["tool"]}
     assert [call for call, step in calls.items() if step["failed"]] == [
         ("Read", "missing.py"),
         ("Bash", "ls tests"),
@@ -120,6 +120,31 @@ def test_a_slash_command_is_a_run_only_if_the_model_answers_it(machine):
     session.prompt("<command-name>/review</command-name><command-args>12</command-args>")
     session.reply("Looks fine.")
     assert [run["prompt"] for run in runs_of(machine.serve().post(session.id))] == ["/review 12"]
+
+
+def test_a_shell_command_and_a_prompt_behind_a_reminder_open_their_own_runs(machine):
+    session = machine.session()
+    session.prompt("<system-reminder>Be brief.</system-reminder>\nRemove it")
+    session.reply("Starting on it.")
+    session.prompt("[Request interrupted by user]")
+    session.at += 1000
+    session.prompt("<bash-input>echo hi</bash-input>")
+    session.prompt("<bash-stdout>hi</bash-stdout>")
+    session.reply("It says hi.")
+    runs = runs_of(machine.serve().post(session.id))
+    assert [(run["prompt"], run["reply"], run["status"]) for run in runs] == [
+        ("Remove it", "", "stopped"),
+        ("! echo hi", "It says hi.", "done"),
+    ]
+
+
+def test_a_project_that_is_linked_in_later_is_followed(machine, new_machine):
+    machine.answered()
+    hub, elsewhere = machine.serve(), new_machine().answered()
+    (machine.claude / "projects/linked").symlink_to(elsewhere.path.parent)
+    hub.post(elsewhere.id)
+    elsewhere.reply("And more.")
+    hub.post(elsewhere.id, lambda post: post["result"] == "And more.")
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,13 @@ def test_each_request_is_priced_by_its_own_size_and_mode():
     assert usd("claude-opus-5-6", fresh=0, write=1000, write_1h=400) == 0.0062
 
 
+@pytest.mark.parametrize(
+    "model", ["claude-3-7-sonnet-20250219", "claude-3-5-haiku", "claude-opus-5"]
+)
+def test_a_one_hour_cache_write_costs_twice_the_input(model):
+    assert usd(model, fresh=0, write=1000, write_1h=1000) == 2 * usd(model)
+
+
 def test_caching_saves_what_reads_spare_less_what_writes_add():
     _, saved = Prices({}).cost("claude-haiku-4-5", NOW, 0, 0, 10_000, 1000, 0, 0, 0, 0)
     assert saved == 9_000_000 - 250_000

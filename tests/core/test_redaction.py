@@ -26,6 +26,22 @@ SECRETS = [
     ('{{"apiKey": "{}"}}', "open sesame"),
     ('{{\\"password\\":\\"{}\\"}}', "opensesame"),
     ("client_secret: {}", "hunter22"),
+    ("A=1\\n{}", f"ghp_{RANDOM}"),
+    ("aws_secret_access_key     = {}", RANDOM),
+    ('db_password   = "{}"', "open sesame"),
+    ('password := "{}"', "open sesame"),
+    ("'password' => '{}'", "open sesame"),
+    ('api_key: str = "{}"', "open sesame"),
+    ("SECRET_KEY_BASE={}", "9f8e7d6c"),
+    ("DB_PASSWORD={} make", "Xk9&f(j2;Lq8zz"),
+    ("?user=me&password={}&x=1", "correcthorse"),
+    ("password: `{}`", "SuperSecret"),
+    ("**Password:** {}", "Sup3rS3cret"),
+    ("curl -u admin:{} x", "1secret"),
+    ("mysql -u root -p{} shop", "hunter"),
+    ("sshpass -p '{}' ssh x", "hunter"),
+    ("docker login -u me -p {}", "hunter"),
+    ("{}. Then go on.", f"-----BEGIN PRIVATE KEY-----\\n{RANDOM}\\n{RANDOM}"),
     ("{}\ndone", f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}\n-----END RSA PRIVATE KEY-----"),
 ]
 
@@ -47,6 +63,10 @@ def test_a_secret_is_replaced_and_the_rest_is_kept(around, secret):
         "task-management-and-other-long-words-2",
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
         "MAX_TOKENS=4096",
+        "connect(password=password, token=self.token)",
+        'TOKEN=os.environ["X"]',
+        "mkdir -p build && mysql -P 3306 -p shop",
+        "Your file must start with `-----BEGIN PRIVATE KEY-----`. Then do the next steps.",
     ],
 )
 def test_ordinary_text_is_left_alone(text):

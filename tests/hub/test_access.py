@@ -1,8 +1,9 @@
+import re
 from urllib.parse import urlencode
 
 import pytest
 
-from agentx_aggregator.hub.app import FRAGMENTS, MOVED, PAGES
+from agentx_aggregator.hub.app import routes
 from agentx_core.clock import HOUR_MS, system_clock
 from tests.support.in_process import FakeClock, hub_at
 from tests.support.machine import TOKEN
@@ -17,14 +18,13 @@ def cookie_from(answer):
 def test_every_address_needs_a_credential_even_from_loopback(machine):
     machine.answered(prompt="Private words")
     hub = machine.serve()
-    pages = [path.partition("{position")[0].replace("{id}", "x") for path, *_ in PAGES + FRAGMENTS]
-    others = ["/api/posts", "/api/machines", "/api/stream", "/cost.csv", "/nowhere"]
-    for path in [*pages, *(f"/api{page}" for page in pages), *MOVED, *others]:
+    guarded = [(method, path) for role, method, path, _ in routes() if role]
+    assert {path for role, _, path, _ in routes() if not role} == {"/healthz", "/login"}
+    for method, path in [*guarded, ("GET", "/nowhere")]:
         for token in (None, "", "wrong"):
-            answer = hub.request(path, token=token)
+            answer = hub.request(re.sub(r"\{.*?\}+", "1", path), method, token=token)
             assert (path, answer.status) == (path, 401)
             assert "Private words" not in answer.text
-    assert hub.request("/api/sign-in-links", "POST", token=None).status == 401
     assert hub.request("/healthz", token=None).text == "ok\n"
 
 

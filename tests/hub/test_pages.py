@@ -88,8 +88,8 @@ def test_lanes_place_calls_in_the_window(machine):
     child.at = now + 1000
     child.call("Read", file_path="cart.py")
     with hub_at(machine, FakeClock(now)) as hub:
-        own, under = hub.get("/api/live?minutes=10")["lanes"]
-        recent = hub.get("/api/live?minutes=2")["lanes"]
+        own, under = hub.get("/api/live?minutes=10")["timeline"]["lanes"]
+        recent = hub.get("/api/live?minutes=2")["timeline"]["lanes"]
     bar = own["marks"][1]
     assert (bar["category"], bar["failed"]) == ("shell", True)
     assert (bar["left_percent"], bar["width_percent"]) == (20, 20)

@@ -4,6 +4,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agentx_aggregator.fleet.copies import enrol
 from agentx_aggregator.fleet.merge import merge
 from agentx_core.store.database import Store
 from agentx_core.store.spend import total_spend
@@ -23,7 +24,8 @@ def test_a_request_counts_once_whoever_sends_it_and_however_often(sightings):
             usage = pb.Usage(id=str(request), at=request * 400_000, output=output, session="s")
             usage.cost_nanousd = output * 5
             with store.writing() as db:
-                merge(db, machine, pb.Update(usage=[usage, usage]))
+                enrol(db, machine, machine, listed="abc")
+                merge(db, machine, pb.Cursor(), pb.Update(usage=[usage, usage]), now=0)
         spend = total_spend(store.db)
     largest = {request: output for (_, request), output in sorted(seen.items(), key=lambda s: s[1])}
     assert (spend.requests, spend.output) == (len(largest), sum(largest.values()))

@@ -6,7 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from agentx_cli.serve import mesh_of_one
+from agentx_cli.serve import Mode, hub_and_node
 from agentx_core.home import Home
 from agentx_core.settings import load_settings
 from tests.support.machine import PATIENCE_SECONDS, RunningHub
@@ -32,7 +32,7 @@ def hub_at(machine, clock):
     home = Home.open(machine.env)
 
     async def serve(listener):
-        async with mesh_of_one(home, *load_settings(home), listener, clock):
+        async with hub_and_node(home, *load_settings(home), listener, Mode(), clock):
             started.set()
             await asyncio.to_thread(stopping.wait)
 
@@ -42,7 +42,7 @@ def hub_at(machine, clock):
         try:
             assert started.wait(PATIENCE_SECONDS)
             hub = RunningHub(None, f"http://{authority}", authority, link="")
-            hub.until("/api/machines", lambda page: not page["machines"][0]["is_catching_up"])
+            hub.until_caught_up()
             yield hub
         finally:
             stopping.set()

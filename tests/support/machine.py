@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import ssl
 import subprocess
 import sys
 import time
@@ -96,17 +97,23 @@ class Machine:
     def log(self):
         return (self.home / "stderr").read_text()
 
+    def until_logged(self, text):
+        """Follows the log, as `tail -f` would."""
+        tail = ("timeout", PATIENCE_SECONDS, "tail", "-n", "+1", "-f", self.home / "stderr")
+        follower = self.spawn(*tail, stdout=subprocess.PIPE, text=True)
+        assert any(text in line for line in follower.stdout), self.log
+
     def serve(self, *arguments, port=0):
         """The Hub, once it has caught up."""
         process = self.launch(*arguments, "--no-open", *(["--port", port] * (port is not None)))
         for line in process.stdout:
-            if found := re.match(r"(http://(\S+))/login\S+", line):
+            if found := re.match(r"(https?://([^/]+))\S*/login\S+", line):
                 hub = RunningHub(process, found[1], found[2], link=found[0])
                 break
         else:
             raise AssertionError(f"agentx did not start:\n{self.log}")
         if "demo" not in arguments:
-            hub.until("/api/machines", lambda page: not page["machines"][0]["is_catching_up"])
+            hub.until_caught_up()
         return hub
 
     def close(self):
@@ -159,6 +166,12 @@ class RunningHub:
                 assert time.monotonic() < deadline, f"{path} still says {answer.text[:3000]}"
         raise AssertionError("The stream ended.")
 
+    def until_caught_up(self):
+        def is_reading(line):
+            return line["is_own"] and line["is_catching_up"]
+
+        self.until("/api/machines", lambda page: not any(map(is_reading, page["machines"])))
+
     def post(self, id, holds=lambda post: True):
         return self.until(f"/api/posts/{id}", holds)
 
@@ -173,6 +186,9 @@ class RunningHub:
         token = self.token if token is ... else token
         credential = {} if token is None else {"Authorization": f"Bearer {token}"}
         connection = http.client.HTTPConnection(self.authority, timeout=PATIENCE_SECONDS)
+        if self.url.startswith("https"):
+            trusting = ssl._create_unverified_context()
+            connection = http.client.HTTPSConnection(self.authority, context=trusting)
         connection.request(method, path, body, credential | (headers or {}))
         return connection
 

@@ -1,40 +1,37 @@
 """The link to a node that the hub dials."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 
 import grpc
-from google.protobuf.message import Message
 
-from agentx_aggregator.fleet.machine import LinkError, Reply
-from agentx_proto.v1 import mesh_pb2 as pb
-from agentx_proto.v1 import mesh_pb2_grpc as rpc
+from agentx_keys.tls import LOST, LinkError, explained
+from agentx_proto.protocol import NODE
 
 
 class DialledLink:
-    def __init__(self, channel: grpc.aio.Channel) -> None:
-        self._stub = rpc.NodeStub(channel)
+    def __init__(
+        self, connect: Callable[[], Awaitable[grpc.aio.Channel]], describe: Callable[[], str]
+    ) -> None:
+        self._connect, self._describe = connect, describe
+        self._channel: grpc.aio.Channel | None = None
 
-    async def follow(self, request: pb.FollowRequest) -> AsyncIterator[pb.Update]:
-        call = self._stub.Follow(request)
-        try:
-            with _explained():
-                async for update in call:
-                    yield update
-        finally:
-            call.cancel()
+    @property
+    def description(self) -> str:
+        return self._describe()
 
-    async def ask(self, method: str, request: Message, reply: type[Reply], seconds: float) -> Reply:
-        with _explained():
-            answer: Reply = await getattr(self._stub, method)(request, timeout=seconds)
-            return answer
+    async def open(self) -> None:
+        await self.close(LOST)
+        self._channel = await self._connect()
 
+    async def call(self, method: str, request: bytes, seconds: float) -> bytes:
+        if self._channel is None:
+            raise LinkError(LOST)
+        with explained():
+            call = self._channel.unary_unary(f"/{NODE.full_name}/{method}")  # type: ignore[var-annotated]
+            reply: bytes = await call(request, timeout=seconds)
+            return reply
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except grpc.aio.AioRpcError as error:
-        if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
-            raise LinkError("it did not answer in time") from error
-        raise LinkError(error.details() or error.code().name) from error
+    async def close(self, reason: str) -> None:
+        channel, self._channel = self._channel, None
+        if channel:
+            await channel.close()

@@ -7,9 +7,10 @@ from aiohttp.typedefs import Handler
 from yarl import URL
 
 from agentx_aggregator.hub.context import HUB, Hub
+from agentx_aggregator.hub.people import Role
 
-# Routes, by name, that need no credential. None of them holds any data.
-PUBLIC = frozenset({"health", "static", "sign_in"})
+# The least role for each route. One that is missing here is the owner's alone.
+NEEDED = web.AppKey("needed", dict[object, Role])
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -26,30 +27,35 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     hub = request.app[HUB]
     if not _is_own_host(hub, host := _host_of(f"//{request.host}")):
         raise web.HTTPForbidden(
-            text=f"The Hub does not answer to the name {host!r}. "
-            "If it should, add the name to dashboard.allowedHosts in agentx.json."
+            text=f"The Hub does not answer to the name {host!r}. If it should, start it with "
+            "--allowed-host, or add the name to dashboard.allowedHosts in agentx.json."
         )
     if request.method not in ("GET", "HEAD") and not _is_own_origin(hub, request):
         raise web.HTTPForbidden(text="This request came from another site.")
-    # Coming from loopback proves nothing: behind a proxy, everyone does.
-    if request.match_info.route.name not in PUBLIC and not is_owner(hub, request):
+    check_role(request)
+    return await handler(request)
+
+
+def check_role(request: web.Request) -> None:
+    """Coming from loopback proves nothing: behind a proxy, everyone does."""
+    hub, route = request.app[HUB], request.match_info.route
+    # With no resource, all that there is to see is "not found".
+    needed = request.app[NEEDED].get(route, Role.OWNER) if route.resource else Role.VIEWER
+    role = hub.people.role_of(request, hub.fleet.clock())
+    if role >= needed:
+        return
+    if role is Role.NOBODY:
         raise web.HTTPUnauthorized(
             text="Sign in with `agentx open`, or send `Authorization: Bearer` and your token."
         )
-    return await handler(request)
+    raise web.HTTPForbidden(text="Only the Hub's owner can do this.")
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
-    is_static = request.match_info.route.name == "static" and response.status < 400
+    resource = request.match_info.route.resource
+    is_static = isinstance(resource, web.StaticResource) and response.status < 400
     response.headers["Cache-Control"] = "max-age=31536000, immutable" if is_static else "no-store"
-
-
-def is_owner(hub: Hub, request: web.Request) -> bool:
-    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return hub.owner.knows(secret.strip())
-    return hub.owner.issued(request.cookies.get(hub.cookie_name, ""))
 
 
 def _is_own_host(hub: Hub, host: str) -> bool:
@@ -57,7 +63,7 @@ def _is_own_host(hub: Hub, host: str) -> bool:
     try:
         ipaddress.ip_address(host)
     except ValueError:
-        return host == "localhost" or host in hub.allowed_hosts
+        return host in hub.own_hosts or host in hub.allowed_hosts
     return True
 
 

@@ -1,29 +1,43 @@
 """What a page is built from."""
 
 import datetime as dt
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from aiohttp import web
 
-from agentx_aggregator.fleet.fleet import Fleet
-from agentx_aggregator.fleet.records import Place, Records
+from agentx_aggregator.fleet.fleet import READ_SECONDS, Fleet
+from agentx_aggregator.fleet.lanes import LatestLanes
+from agentx_aggregator.fleet.machine import State
+from agentx_aggregator.fleet.records import Place, Records, Scope
+from agentx_aggregator.hub.people import People, Role
+from agentx_core.build import Build
 from agentx_core.calendar import Calendar
-from agentx_core.clock import Clock
-from agentx_keys.owner import Owner
+from agentx_proto.share import Level
+from agentx_proto.v1 import mesh_pb2 as pb
 
 T = TypeVar("T")
+
+# A page waits no longer than this for a machine. What takes longer loads into it afterwards.
+PAGE_PATIENCE_SECONDS = 0.06
 
 
 @dataclass(frozen=True, slots=True)
 class Hub:
     fleet: Fleet
-    owner: Owner
-    clock: Clock
+    lanes: LatestLanes
+    people: People
     zone: dt.tzinfo | None
-    cookie_name: str
+    base_path: str
+    own_hosts: frozenset[str]
     allowed_hosts: frozenset[str]
+    """Names that a proxy serves the Hub under, so its forms may come from them too."""
+    viewer_level: Level
+    build: Build
+    started_at: int
+    start_problems: Sequence[str]
+    accepts_machines: bool
     is_demo: bool
 
 
@@ -33,14 +47,21 @@ HUB = web.AppKey("hub", Hub)
 class Visit:
     """One request, at one moment."""
 
-    def __init__(self, request: web.Request) -> None:
-        self.request, self.hub = request, request.app[HUB]
+    def __init__(self, request: web.Request, patience_seconds: float = READ_SECONDS) -> None:
+        self.request, self.hub, self.patience_seconds = request, request.app[HUB], patience_seconds
         self.fleet = self.hub.fleet
-        self.now = self.hub.clock()
+        self.now = self.fleet.clock()
         self.calendar = Calendar(self.hub.zone, self.now)
+        self.is_owner = self.hub.people.role_of(request, self.now) is Role.OWNER
+        self.level = pb.FULL if self.is_owner else self.hub.viewer_level
+        chosen = self.text("machine")
+        self.machine = None if chosen is None else self.fleet.id_of(chosen)
 
     async def read(self, build: Callable[[Records], T]) -> T:
-        return await self.fleet.store.read(lambda db: build(Records(db, self.calendar)))
+        machines = self.fleet.machines.values()
+        present = {machine.id for machine in machines if machine.state is not State.UNREACHABLE}
+        scope = Scope(self.calendar, self.level, self.machine, present)
+        return await self.fleet.store.read(lambda db: build(Records(db, scope, self.fleet.history)))
 
     def part(self, name: str) -> str:
         return self.request.match_info[name]

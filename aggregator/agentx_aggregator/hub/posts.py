@@ -1,19 +1,33 @@
 """Posts and runs as every page shows them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from agentx_aggregator.fleet.machine import OWN
 from agentx_aggregator.fleet.records import Held, Records
 from agentx_aggregator.hub.context import Visit
 from agentx_aggregator.hub.wording import first_line
 from agentx_core.figures import cost_usd
 from agentx_core.words import SessionState
+from agentx_proto.share import level_name
 from agentx_proto.v1 import mesh_pb2 as pb
 
 _STATUSES: dict[str, str] = {
     SessionState.WORKING: "in_progress",
     SessionState.NEEDS_YOU: "waiting_owner",
+    SessionState.OFFLINE: "offline",
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The machine that a record came from, and how much of it this reader gets."""
+
+    name: str
+    is_own: bool
+    share: str
+    is_capped_for_viewers: bool
+    heard_at: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +40,7 @@ class Post:
     result: str
     cost_usd: float | None
     machine: str
+    origin: Origin
     session: pb.Session
     turn: pb.Run | None
     """The turn that is running."""
@@ -35,8 +50,9 @@ class Post:
     @property
     def acting(self) -> pb.Run | None:
         """The run whose tool call is under way, or waits for permission."""
-        runs = [self.turn, *self.subagents] if self.turn else self.subagents
-        return next((run for run in runs if run.action_tool), None)
+        return acting_run(
+            self.session, [self.turn, *self.subagents] if self.turn else self.subagents
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +62,35 @@ class RunRow:
     agent: str
     project: str
     machine: str
+    origin: Origin
     cost_usd: float | None
     run: pb.Run
 
 
-def as_posts(visit: Visit, records: Records, sessions: Iterable[Held[pb.Session]]) -> list[Post]:
+def acting_run(session: pb.Session, running: Iterable[pb.Run]) -> pb.Run | None:
+    calling = [run for run in running if run.action_tool]
+    if session.state == SessionState.NEEDS_YOU:
+        # The client does not say which call asks. It is the one that began nearest the prompt.
+        return min(
+            calling, key=lambda run: abs(run.action_since - session.state_since), default=None
+        )
+    return next(iter(calling), None)
+
+
+def origin_of(visit: Visit, id: str) -> Origin:
+    level, heard_at = visit.fleet.last_word_from(id)
+    shown = level_name(min(level, visit.level))
+    return Origin(
+        visit.fleet.name_of(id), id == OWN and visit.is_owner, shown, visit.level < level, heard_at
+    )
+
+
+def as_posts(visit: Visit, records: Records, sessions: Collection[Held[pb.Session]]) -> list[Post]:
     running: dict[str, list[pb.Run]] = {}
-    for held in records.running():
+    for held in records.running(held.record.id for held in sessions):
         running.setdefault(held.record.session, []).append(held.record)
 
-    def post(session: pb.Session, machine: str) -> Post:
+    def post(session: pb.Session, origin: Origin) -> Post:
         runs = running.get(session.id, [])
         return Post(
             id=session.id,
@@ -63,31 +98,35 @@ def as_posts(visit: Visit, records: Records, sessions: Iterable[Held[pb.Session]
             title=title_of(session),
             result=session.result,
             cost_usd=cost_usd(session) if session.requests else None,
-            machine=visit.fleet.name_of(machine),
+            machine=origin.name,
+            origin=origin,
             session=session,
             turn=next((run for run in runs if not run.subagent), None),
             subagents=[run for run in runs if run.subagent],
         )
 
-    return [post(held.record, held.machine) for held in sessions]
+    return [post(held.record, origin_of(visit, held.machine)) for held in sessions]
 
 
 def as_rows(visit: Visit, records: Records, runs: list[Held[pb.Run]]) -> list[RunRow]:
     sessions = records.sessions({held.record.session for held in runs})
 
-    def row(run: pb.Run, machine: str) -> RunRow:
+    def row(run: pb.Run, origin: Origin) -> RunRow:
         session = sessions[run.session].record
         return RunRow(
             id=run.id,
-            title=run.description or first_line(run.prompt) or title_of(session),
+            title=run.description
+            or first_line(run.prompt)
+            or ("Subagent" if run.subagent else title_of(session)),
             agent=session.agent,
             project=session.project,
-            machine=visit.fleet.name_of(machine),
+            machine=origin.name,
+            origin=origin,
             cost_usd=cost_usd(run) if run.requests else None,
             run=run,
         )
 
-    return [row(held.record, held.machine) for held in runs]
+    return [row(held.record, origin_of(visit, held.machine)) for held in runs]
 
 
 def title_of(session: pb.Session) -> str:

@@ -11,7 +11,7 @@ import orjson
 from aiohttp import web
 
 from agentx_aggregator.hub import wording
-from agentx_aggregator.hub.context import Visit
+from agentx_aggregator.hub.context import Hub, Visit
 from agentx_aggregator.hub.markdown import markdown
 from agentx_core import figures
 from agentx_core.store.records import as_dict
@@ -48,25 +48,31 @@ STATIC_VERSION = "{:x}".format(
 )
 
 
-def url(*parts: object, **query: object) -> str:
+def url(hub: Hub, /, *parts: object, **query: object) -> str:
     """An address on the Hub. Whatever the parts hold, each stays one part."""
-    path = "/" + "/".join(quote(str(part), safe="") for part in parts)
+    path = f"{hub.base_path}/" + "/".join(quote(str(part), safe="") for part in parts)
     asked = urlencode({name: value for name, value in query.items() if value is not None})
     return f"{path}?{asked}" if asked else path
 
 
-def _here(visit: Visit, changes: dict[str, object]) -> str:
+def here(visit: Visit, changes: dict[str, object]) -> str:
     """This page with some of its filters changed, from its first item unless they say otherwise."""
+    # A proxy may or may not have stripped the base path.
+    path, base = visit.request.rel_url.raw_path, visit.hub.base_path
+    path = path if f"{path}/".startswith(f"{base}/") else base + path
     query = {**visit.request.query, "before": None, **changes}
-    return url(*visit.request.rel_url.parts[1:], **query)
+    return path + url(visit.hub, **query).removeprefix(f"{base}/")
 
 
 def as_html(visit: Visit, template: str, status: int = 200, **values: Any) -> web.Response:
     text = _TEMPLATES.get_template(template).render(
         now=visit.now,
-        url=url,
-        static=lambda path: url("static", STATIC_VERSION, *path.split("/")),
-        here=partial(_here, visit),
+        url=partial(url, visit.hub),
+        # Moving between lists keeps the machine filter.
+        list_url=partial(url, visit.hub, machine=visit.text("machine")),
+        query=visit.request.query,
+        static=lambda path: url(visit.hub, "static", STATIC_VERSION, *path.split("/")),
+        here=partial(here, visit),
         ago=partial(wording.ago, visit.calendar),
         exact_time=partial(wording.exact_time, visit.calendar),
         time_of=visit.calendar.time_of,

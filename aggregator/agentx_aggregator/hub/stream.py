@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
+from agentx_aggregator.hub.access import check_role
 from agentx_aggregator.hub.context import HUB
 
 # `js/live.js` falls back on polling when it hears nothing for longer than this.
@@ -18,8 +19,9 @@ async def stream(request: web.Request) -> web.StreamResponse:
     headers = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
     response = web.StreamResponse(headers=headers)
     await response.prepare(request)
-    with suppress(ConnectionError):
+    with suppress(ConnectionError, web.HTTPClientError):
         while True:
+            check_role(request)  # A token may have been revoked since.
             version = changes.version
             await response.write(b"data: %d\n\n" % version)
             await asyncio.sleep(MIN_GAP_SECONDS)

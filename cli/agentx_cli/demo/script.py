@@ -2,13 +2,12 @@
 
 import itertools
 import random
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 from agentx_cli.demo.tasks import FOLLOW_UPS, TASKS, Task
 from agentx_cli.demo.transcript import Transcript
-from agentx_core.clock import DAY_MS, HOUR_MS, MINUTE_MS, system_clock
+from agentx_core.clock import DAY_MS, HOUR_MS, MINUTE_MS
 
 MODELS = ("claude-opus-5-6", "claude-opus-5-6", "claude-sonnet-5-6", "claude-haiku-5-5")
 HISTORY_DAYS = 42
@@ -18,35 +17,33 @@ Acts = Iterator[tuple[Transcript, float]]
 
 
 class Script:
-    def __init__(self, root: Path) -> None:
-        self._root, self._random = root, random.Random(4202)
+    """One machine's part in it."""
+
+    def __init__(self, root: Path, part: int) -> None:
+        self._root, self._part, self._random = root, part, random.Random(4202 + part)
         self._playing: list[tuple[int, Acts]] = []
 
     def write_history(self, now: int) -> None:
         dice = self._random
         for days_ago in range(HISTORY_DAYS, -1, -1):
-            for task in dice.sample(TASKS, dice.randint(1, 2 if days_ago % 7 in (4, 5) else 5)):
+            for task in dice.sample(TASKS, dice.randint(0, 1 if days_ago % 7 in (4, 5) else 3)):
                 start = now - days_ago * DAY_MS - dice.randint(HOUR_MS, 9 * HOUR_MS)
                 model = "local-coder-9b" if dice.random() < 0.02 else dice.choice(MODELS)
                 for transcript, seconds in self._session(self._open(task, start, model), task):
                     transcript.at += int(seconds * 2000)
 
-        waiting = self._open(TASKS[2], now - 7 * MINUTE_MS, MODELS[0])
-        idle = self._open(TASKS[3], now - 9 * MINUTE_MS, MODELS[2])
-        self._playing = [
-            (waiting.at, self._ask_permission(waiting, TASKS[2])),
-            (idle.at, self._finish(idle, TASKS[3])),
-        ]
-        for task, minutes, model in ((TASKS[0], 8, MODELS[0]), (TASKS[1], 5, MODELS[2])):
-            working = self._open(task, now - minutes * MINUTE_MS, model)
-            self._playing.append((working.at, self._keep_working(working, task)))
-        self._advance(now)
+        # What each machine is in the middle of: how, on which task, and since how many minutes.
+        parts = (
+            [(self._keep_working, 0, 8), (self._finish, 3, 9)],
+            [(self._keep_working, 1, 5), (self._ask_permission, 2, 7)],
+            [(self._keep_working, 4, 6)],
+        )
+        for act, number, minutes in parts[self._part]:
+            session = self._open(TASKS[number], now - minutes * MINUTE_MS, MODELS[number % 3])
+            self._playing.append((session.at, act(session, TASKS[number])))
+        self.advance(now)
 
-    def play(self, stop: threading.Event) -> None:
-        while not stop.wait(0.25):
-            self._advance(system_clock())
-
-    def _advance(self, now: int) -> None:
+    def advance(self, now: int) -> None:
         while self._playing and (first := min(self._playing, key=lambda due: due[0]))[0] <= now:
             self._playing.remove(first)
             for transcript, seconds in itertools.islice(first[1], 1):

@@ -1,8 +1,9 @@
 """One SQLite file of records: opening it, migrating it and writing to it."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -13,10 +14,15 @@ from agentx_core.store.migrations import MIGRATIONS
 Db = sqlite3.Connection
 
 BUSY_TIMEOUT_SECONDS = 60
+RESERVE_BYTES = 512 * 1024
 _TUNING = "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -24000; PRAGMA temp_store = MEMORY"
 
 
 class StoreError(AgentXError):
+    pass
+
+
+class StoreFull(StoreError):
     pass
 
 
@@ -25,13 +31,25 @@ class Store:
 
     def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
         self.path = path
-        with self._explained():
+        reserve = path.with_name("reserve")
+        try:
+            self._open(migrations)
+        except StoreFull:
+            reserve.unlink(missing_ok=True)
+            self._open(migrations)
+        else:
+            _set_aside(reserve)
+
+    def _open(self, migrations: Sequence[str]) -> None:
+        with self._explained(), ExitStack() as on_failure:
             self.db = sqlite3.connect(
-                path, BUSY_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, BUSY_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
             )
+            on_failure.callback(self.db.close)
             self.db.row_factory = sqlite3.Row
             self._migrate(migrations)
             self.db.executescript(_TUNING)
+            on_failure.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -52,9 +70,18 @@ class Store:
             self.db.execute("BEGIN IMMEDIATE")
             yield self.db
 
+    @contextmanager
+    def erasing(self) -> Iterator[Db]:
+        """As `writing`, and what it removes is gone from the files too."""
+        self.db.execute("PRAGMA secure_delete = ON")
+        with self.writing() as db:
+            yield db
+        with self._explained():
+            self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _migrate(self, migrations: Sequence[str]) -> None:
         if self._pending(migrations):
-            self.db.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
+            self.db.execute("PRAGMA journal_mode = WAL")
             with self.db:
                 self.db.execute("BEGIN IMMEDIATE")
                 # Asked again under the lock, since another process may have got here first.
@@ -77,7 +104,8 @@ class Store:
             remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
             if remedy is None:
                 raise
-            raise StoreError(f"Cannot use {self.path}: {error}. {remedy}") from error
+            kind = StoreFull if _FREE_SPACE in remedy else StoreError
+            raise kind(f"Cannot use {self.path}: {error}. {remedy}") from error
 
 
 _FREE_SPACE = "Free some space on that disk. Nothing is lost: reading goes on where it stopped."
@@ -127,6 +155,16 @@ def upsert(table: str, columns: tuple[str, ...], when: str) -> str:
         f"ON CONFLICT (id) DO UPDATE SET seq = {next_seq(table)}, ({stored}) = ({offered}) "
         f"WHERE ({when}) AND ({stored}) IS NOT ({offered})"
     )
+
+
+def _set_aside(reserve: Path) -> None:
+    """Even reading needs a little room on the disk, so some is kept for when it is full."""
+    if not reserve.exists():
+        import shutil
+
+        with suppress(OSError):
+            if shutil.disk_usage(reserve.parent).free > 4 * RESERVE_BYTES:
+                reserve.write_bytes(os.urandom(RESERVE_BYTES))
 
 
 def _statements(script: str) -> Iterator[str]:

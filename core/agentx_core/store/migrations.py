@@ -2,7 +2,7 @@
 
 _RECORDS = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
-INSERT INTO facts VALUES ('summed_usage', 0);
+INSERT INTO facts VALUES ('summed_usage', 0), ('history', 0);
 
 -- Records. `seq` orders each table's changes. `machine` is empty for the store's own machine.
 
@@ -45,7 +45,8 @@ CREATE TABLE sessions (
     request TEXT NOT NULL DEFAULT '',
     result TEXT NOT NULL DEFAULT ''
 );
-CREATE INDEX posts_by_time ON sessions (moved_at, id) WHERE runs > 0;
+CREATE INDEX posts_by_time ON sessions (moved_at, id, machine, agent, state, failed_runs, runs)
+    WHERE runs > 0;
 CREATE INDEX live_sessions ON sessions (moved_at) WHERE state != 'ended';
 
 CREATE TABLE runs (
@@ -72,7 +73,8 @@ CREATE TABLE runs (
     cost_nanousd INTEGER NOT NULL DEFAULT 0,
     action_since INTEGER NOT NULL DEFAULT 0,
     action_tool TEXT NOT NULL DEFAULT '',
-    action TEXT NOT NULL DEFAULT '',
+    action_summary TEXT NOT NULL DEFAULT '',
+    action_subject TEXT NOT NULL DEFAULT '',
     description TEXT NOT NULL DEFAULT '',
     error TEXT NOT NULL DEFAULT '',
     prompt TEXT NOT NULL DEFAULT '',
@@ -81,7 +83,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_session ON runs (session, started_at);
 CREATE INDEX runs_by_move ON runs (moved_at);
 CREATE INDEX running_runs ON runs (session) WHERE status = 'running';
-CREATE INDEX turns_by_time ON runs (started_at, id) WHERE subagent = '' AND NOT inherited;
+CREATE INDEX turns_by_time ON runs (started_at, id, machine) WHERE subagent = '' AND NOT inherited;
 
 CREATE TABLE usage (
     seq INTEGER PRIMARY KEY,
@@ -151,6 +153,7 @@ CREATE TABLE steps (
     call_offset INTEGER NOT NULL,
     result_offset INTEGER NOT NULL,
     summary TEXT NOT NULL,
+    subject TEXT NOT NULL,
     text TEXT NOT NULL,
     output TEXT NOT NULL,
     UNIQUE (run, position)
@@ -173,9 +176,35 @@ CREATE TABLE cursors (
 -- Where the feed stood at each start of the node.
 CREATE TABLE epochs (number INTEGER PRIMARY KEY, cursor BLOB NOT NULL);
 
+CREATE TABLE commands (id TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
+
+-- Text to and from other machines. A sent parcel is `waiting`, `delivered` or `refused`.
+CREATE TABLE parcels (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    refusal TEXT NOT NULL DEFAULT '',
+    text TEXT NOT NULL
+);
+CREATE INDEX outbox ON parcels (machine) WHERE state = 'waiting';
+
 -- A hub's own.
 
-CREATE TABLE machines (name TEXT PRIMARY KEY, cursor BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE machines (
+    id TEXT PRIMARY KEY,
+    fingerprint TEXT NOT NULL,
+    cursor BLOB NOT NULL DEFAULT x'',
+    status BLOB NOT NULL DEFAULT x'',
+    heard_at INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+
+-- The hub remembers sums over past days for as long as `history` stays the same.
+CREATE TRIGGER session_moved AFTER UPDATE OF agent, project ON sessions
+WHEN (old.agent, old.project) != (new.agent, new.project) BEGIN
+    UPDATE facts SET value = value + 1 WHERE name = 'history';
+END;
 """
 
 MIGRATIONS = (_RECORDS,)

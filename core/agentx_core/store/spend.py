@@ -1,7 +1,10 @@
 """Spend: usage summed ahead of time, so that reports never read single requests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cache
+from operator import add, attrgetter
+from typing import ClassVar, Self
 
 from agentx_core.calendar import Calendar
 from agentx_core.store.database import Db, fact, last_seq, set_fact
@@ -10,8 +13,19 @@ QUARTER_MS = 900_000
 FOREVER = 2**62
 
 
+class Sums:
+    """A dataclass of numbers that add up field by field."""
+
+    __slots__ = ()
+    __match_args__: ClassVar[tuple[str, ...]]
+
+    def __add__(self, other: Self) -> Self:
+        values = attrgetter(*self.__match_args__)
+        return type(self)(*map(add, values(self), values(other)))
+
+
 @dataclass(frozen=True, slots=True)
-class Spend:
+class Spend(Sums):
     requests: int = 0
     unpriced_requests: int = 0
     input: int = 0
@@ -25,9 +39,6 @@ class Spend:
     @property
     def tokens(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
-
-    def __add__(self, other: "Spend") -> "Spend":
-        return Spend(*(getattr(self, name) + getattr(other, name) for name in _COLUMNS))
 
 
 _COLUMNS = [field.name for field in fields(Spend)]
@@ -74,31 +85,25 @@ def sum_up(db: Db) -> dict[str, int]:
     return changed
 
 
-def spend_by(
-    db: Db, calendar: Calendar, split: str, since: int = 0, until: int = FOREVER
-) -> dict[str, Spend]:
-    """Spend in a period, for each value of one of the `SPLITS`."""
-    rows = spend_by_each(db, calendar, (split,), since, until)
-    return {name: spend for (name,), spend in rows.items()}
-
-
-def spend_by_each(
-    db: Db, calendar: Calendar, splits: tuple[str, ...], since: int = 0, until: int = FOREVER
-) -> dict[tuple[str, ...], Spend]:
+def spend_by(db: Db, calendar: Calendar, split: str, since: int = 0) -> dict[str, Spend]:
+    """Spend for each value of one of the `SPLITS`."""
     name_days(db, calendar)
-    keys = ", ".join(SPLITS[split] for split in splits)
-    join = "LEFT JOIN sessions ON sessions.id = spend.session" if "sessions." in keys else ""
-    rows = db.execute(
-        f"""SELECT {keys}, {SUM_OF_SPEND} FROM spend {join}
-            WHERE spend.at >= ? AND spend.at < ? GROUP BY {keys} ORDER BY {keys}""",
-        (since, until),
-    )
-    return {row[: len(splits)]: Spend(*row[len(splits) :]) for row in rows}
+    rows = db.execute(spend_sql([SPLITS[split]]), {"since": since, "until": FOREVER})
+    return {name: Spend(*sums) for name, *sums in rows}
 
 
-def total_spend(db: Db, since: int = 0, until: int = FOREVER) -> Spend:
-    sql = f"SELECT {SUM_OF_SPEND} FROM spend WHERE at >= ? AND at < ?"
-    return Spend(*db.execute(sql, (since, until)).fetchone())
+def spend_sql(keys: Sequence[str], where: str = "TRUE") -> str:
+    """Each row has the keys, then the fields of `Spend`. It takes :since and :until."""
+    grouped = ", ".join(keys)
+    join = "LEFT JOIN sessions ON sessions.id = spend.session"
+    return f"""SELECT {grouped}, {SUM_OF_SPEND}
+               FROM spend {join if "sessions." in grouped + where else ""}
+               WHERE spend.at >= :since AND spend.at < :until AND {where}
+               GROUP BY {grouped} ORDER BY {grouped}"""
+
+
+def total_spend(db: Db) -> Spend:
+    return Spend(*db.execute(f"SELECT {SUM_OF_SPEND} FROM spend").fetchone())
 
 
 def name_days(db: Db, calendar: Calendar) -> None:

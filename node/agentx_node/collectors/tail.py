@@ -11,6 +11,7 @@ from typing import Generic, Self, TypeVar
 import msgspec
 import stringzilla
 
+from agentx_core.clock import DAY_MS, system_clock
 from agentx_node.collectors.base import STOPPED_EARLY, Cursor
 
 T = TypeVar("T")
@@ -22,6 +23,7 @@ MAX_READ_BYTES = 32 * 1024 * 1024
 _NEWLINE = ord("\n")
 _CHECKED_BYTES = 2048
 _MAX_RESCUE_ATTEMPTS = 16
+_YEAR_2000_MS = 946_684_800_000
 
 
 class Tail:
@@ -30,7 +32,9 @@ class Tail:
     def __init__(self, path: str, after: Cursor | None) -> None:
         self._file = open(path, "rb", buffering=0)  # noqa: SIM115 (closed by __exit__)
         self._stat = os.fstat(self._file.fileno())
-        self.changed_at = self._stat.st_mtime_ns // 1_000_000
+        now = system_clock()
+        self._changed_at = min(max(self._stat.st_mtime_ns // 1_000_000, 0), now)
+        self._latest = now + 2 * DAY_MS
         self.offset, self.skipped, self.state = 0, 0, b""
         self._stopped_early = False
         if after and self._checksum(after.offset) == after.checksum:
@@ -46,6 +50,15 @@ class Tail:
         changed_ns = STOPPED_EARLY if self._stopped_early else self._stat.st_mtime_ns
         checksum = self._checksum(self.offset)
         return Cursor(self._stat.st_size, changed_ns, self.offset, checksum, self.skipped, state)
+
+    def instant(self, timestamp: object, otherwise: int) -> int:
+        """Milliseconds for an ISO time. One that is missing or absurd gives the next best."""
+        try:
+            time = dt.datetime.fromisoformat(timestamp)  # type: ignore[arg-type]
+            at = round((time if time.tzinfo else time.replace(tzinfo=dt.UTC)).timestamp() * 1000)
+        except (TypeError, ValueError):
+            at = 0
+        return at if _YEAR_2000_MS <= at <= self._latest else otherwise or self._changed_at
 
     def lines(self, holding: bytes = b"") -> Iterator[tuple[int, memoryview]]:
         """Each line that holds these bytes, with its offset. A line is valid until the next."""
@@ -157,14 +170,3 @@ _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 def whole_characters(text: str) -> str:
     """Lone surrogates parse as JSON, then break SQLite and protobuf."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def instant(timestamp: object, otherwise: int) -> int:
-    """Milliseconds for an ISO time, unless it is missing or absurd."""
-    try:
-        time = dt.datetime.fromisoformat(timestamp)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        return otherwise
-    if not 2000 <= time.year < 2100:
-        return otherwise
-    return round((time if time.tzinfo else time.replace(tzinfo=dt.UTC)).timestamp() * 1000)

@@ -50,6 +50,7 @@ class OpenCall(Struct, array_like=True):
     position: int
     tool: str
     summary: str
+    subject: str
     at: int
 
 
@@ -81,6 +82,7 @@ class Step(Struct, array_like=True, gc=False):
     ended_at: int
     text: str
     summary: str = ""
+    subject: str = ""
     tool: str = ""
     category: str = ""
     call_id: str = ""
@@ -176,6 +178,11 @@ class TimelineBuilder:
         step = self._add(run, StepKind.ERROR, at, safe(text, PROMPT_CHARS))
         step.failed, run.error, run.status = 1, step.text, RunStatus.FAILED
 
+    def interrupt(self, run: RunFacts, at: int) -> None:
+        self.note(run, at, "Interrupted")
+        self.end_run(run, RunStatus.STOPPED, at)
+        run.reply = ""
+
     def note(self, run: RunFacts, at: int, text: str) -> None:
         """Something that happened around the agent's work, and is no work itself."""
         before = run.status, run.moved_at, run.error
@@ -192,15 +199,18 @@ class TimelineBuilder:
         tool: str,
         category: str,
         summary: str,
+        subject: str,
         arguments: str,
     ) -> None:
         if id in run.open_calls:
             return
         step = self._calls[id] = self._add(run, StepKind.TOOL, at, safe(arguments, EXCERPT_CHARS))
         step.summary, step.tool = one_line(summary, LINE_CHARS), tool[:LINE_CHARS]
+        step.subject = one_line(subject, LINE_CHARS)
         step.ended_at, step.category, step.call_id, step.call_offset = 0, category, id, offset
-        run.open_calls[id] = OpenCall(step.position, step.tool, step.summary, at)
-        run.tool_calls += 1
+        run.open_calls[id] = OpenCall(step.position, step.tool, step.summary, step.subject, at)
+        # What looked like the answer was only a word before more work.
+        run.tool_calls, run.reply = run.tool_calls + 1, ""
 
     def result(
         self, run: RunFacts, at: int, offset: int, *, id: str, output: str, failed: bool

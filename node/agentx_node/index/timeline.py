@@ -82,6 +82,7 @@ def _run_columns(run: RunFacts) -> dict[str, object]:
         "status": run.status.value,
         "unfinished": int(unfinished),
         "action_tool": call.tool if call else "",
-        "action": call.summary if call else "",
+        "action_summary": call.summary if call else "",
+        "action_subject": call.subject if call else "",
         "action_since": call.at if call else 0,
     }

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from agentx_aggregator.fleet.records import Records, RunFilter, RunTotals
 from agentx_aggregator.hub.context import Visit, page_of
 from agentx_aggregator.hub.posts import RunRow, as_rows
+from agentx_core.calendar import parse_range
 from agentx_core.clock import DAY_MS
+from agentx_core.store.spend import QUARTER_MS
 from agentx_core.words import RunStatus
 
 RUNS_PER_PAGE = 40
@@ -37,7 +39,7 @@ def activity_of(visit: Visit, records: Records, agent: str | None) -> ActivityPa
     days = visit.choice("range", RANGES, "7")
     status = visit.choice("a-result", ("all", *RunStatus), "all")
     source, project = visit.choice("source", SOURCES, "any"), visit.text("project")
-    period = RunFilter(since=0 if days == "all" else visit.now - int(days) * DAY_MS)
+    period = RunFilter(_start_of(visit, days))
     matching = RunFilter(
         period.since,
         status=None if status == "all" else status,
@@ -58,6 +60,13 @@ def activity_of(visit: Visit, records: Records, agent: str | None) -> ActivityPa
         agents=_offered(records, "agent", period, matching.agent),
         projects=_offered(records, "project", period, matching.project),
     )
+
+
+def _start_of(visit: Visit, days: str) -> int:
+    """Days are counted as on Cost, so that the two agree. Only "24 h" rolls."""
+    if days == "1":
+        return (visit.now - DAY_MS) // QUARTER_MS * QUARTER_MS
+    return visit.calendar.start_of_last(parse_range(days))
 
 
 def _offered(records: Records, split: str, period: RunFilter, chosen: str | None) -> list[str]:

@@ -31,10 +31,12 @@ class Chart:
 
 
 def chart_of(
-    days: Sequence[dt.date], usd: Mapping[dt.date, Mapping[str, float]], ranked: Sequence[str]
+    total_usd: Mapping[dt.date, float],
+    usd: Mapping[dt.date, Mapping[str, float]],
+    ranked: Sequence[str],
 ) -> Chart:
     """Stack each day's spend by name. The first names in `ranked` get a shade of their own."""
-    totals = [sum(usd.get(day, {}).values()) for day in days]
+    days, totals = list(total_usd), list(total_usd.values())
     top, pitch = _round_up(max(totals)), 100 / len(days)
     legend = [*ranked[:SHADES], *(["Others"] if len(ranked) > SHADES else [])]
     bars = []

@@ -1,7 +1,7 @@
 """The chosen range, day by day, for the page and for its CSV."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -27,9 +27,11 @@ def chosen_range(visit: Visit) -> int | None:
         raise web.HTTPBadRequest(text=str(error)) from error
 
 
-def daily(records: Records, split: str, since: int) -> dict[dt.date, dict[str, Spend]]:
+def daily(
+    records: Records, split: str, since: int, names: Collection[str] | None = None
+) -> dict[dt.date, dict[str, Spend]]:
     days: dict[dt.date, dict[str, Spend]] = {}
-    for (day, name), spend in records.daily_spend_by(split, since).items():
+    for (day, name), spend in records.daily_spend_by(split, since, names).items():
         days.setdefault(dt.date.fromisoformat(day), {})[name] = spend
     return days
 

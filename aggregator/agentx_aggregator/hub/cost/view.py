@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from agentx_aggregator.fleet.machine import State
 from agentx_aggregator.fleet.records import RUN_SPLITS, Records, RunFilter, RunTotals
 from agentx_aggregator.hub.context import Visit
-from agentx_aggregator.hub.cost.chart import Chart, chart_of, line_of
+from agentx_aggregator.hub.cost.chart import SHADES, Chart, chart_of, line_of
 from agentx_aggregator.hub.cost.days import Day, chosen_range, daily, days_of
+from agentx_aggregator.hub.machines.lines import machines_in_scope
 from agentx_core.cost_report import cost_json
 from agentx_core.figures import NANO, cost_usd
 from agentx_core.store.spend import Spend
@@ -69,6 +71,9 @@ class CostPage:
     movers: list[Mover]
     cached_percent: float | None
     daily_average_usd: float
+    machines_read: int
+    unread_machines: list[str]
+    """Their last answers count, so a total that may be behind never looks whole."""
     day_filter: str
     table: list[Day]
 
@@ -84,10 +89,14 @@ def _cost_page(visit: Visit, records: Records) -> CostPage:
     days = days_of(records, count)
     spend = sum((day.spend for day in days), Spend())
     rows = _rows(records, by, count, name_of)
+    ranked = [row for row in rows if row.cost_usd]
     stacks = {
         day: {name_of(id): amount.cost_nanousd / NANO for id, amount in amounts.items()}
-        for day, amounts in daily(records, by, since).items()
+        for day, amounts in daily(records, by, since, [row.id for row in ranked[:SHADES]]).items()
     }
+    totals = {day.day: day.spend.cost_nanousd / NANO for day in days}
+    machines = machines_in_scope(visit)
+    unread = [each.name for each in machines if each.state is not State.UP]
     prompts = spend.input + spend.cache_read + spend.cache_write
     spent_days = {day.day.isoformat(): day.spend for day in days if day.spend.requests}
     return CostPage(
@@ -97,12 +106,14 @@ def _cost_page(visit: Visit, records: Records) -> CostPage:
         headline=_headline(records),
         spend=spend,
         runs=records.run_totals(RunFilter(since)),
-        chart=chart_of([day.day for day in days], stacks, [r.name for r in rows if r.cost_usd]),
+        chart=chart_of(totals, stacks, [row.name for row in ranked]),
         rows=rows[:MAX_ROWS],
         rows_left_out=max(0, len(rows) - MAX_ROWS),
         movers=_movers(records, by, name_of),
         cached_percent=spend.cache_read * 100 / prompts if prompts else None,
         daily_average_usd=spend.cost_nanousd / NANO / len(days),
+        machines_read=len(machines) - len(unread),
+        unread_machines=unread,
         day_filter=day_filter,
         table=[day for day in days[::-1] if day.spend.requests and DAY_FILTERS[day_filter](day)],
     )

@@ -8,7 +8,7 @@ from agentx_aggregator.fleet.fleet import Missing
 from agentx_aggregator.fleet.records import Held, Place, Records
 from agentx_aggregator.hub.context import Visit
 from agentx_aggregator.hub.feed.view import find_post
-from agentx_aggregator.hub.posts import Post, RunRow, as_rows
+from agentx_aggregator.hub.posts import Origin, Post, RunRow, as_rows, origin_of
 from agentx_core.store.spend import FOREVER
 from agentx_proto.v1 import mesh_pb2 as pb
 
@@ -38,6 +38,7 @@ class RunPage:
 
 @dataclass(frozen=True, slots=True)
 class StepDetail:
+    origin: Origin
     step: pb.Step | None
     missing: Missing | None
 
@@ -54,8 +55,8 @@ async def run(visit: Visit) -> RunPage:
         first, count = max(0, total // STEPS_PER_PAGE - 1) * STEPS_PER_PAGE + 1, 3 * STEPS_PER_PAGE
     else:
         first, count = max(1, first), STEPS_PER_PAGE
-    asked = pb.ListStepsRequest(run=about.row.id, first=first, limit=count)
-    answer = await visit.fleet.ask(machine, "ListSteps", asked, pb.Steps)
+    asked = pb.ListStepsRequest(run=about.row.id, first=first, limit=count, cap=visit.level)
+    answer = await visit.fleet.ask(machine, "ListSteps", asked, pb.Steps, visit.patience_seconds)
     if isinstance(answer, Missing):
         return RunPage(about, [], None, None, answer)
     earlier = max(1, first - STEPS_PER_PAGE) if first > 1 else None
@@ -65,13 +66,14 @@ async def run(visit: Visit) -> RunPage:
 
 async def step(visit: Visit) -> StepDetail:
     held = await visit.read(lambda records: _find_run(visit, records))
-    asked = pb.ReadStepRequest(run=held.record.id, position=int(visit.part("position")))
-    answer = await visit.fleet.ask(held.machine, "ReadStep", asked, pb.Step)
+    position = int(visit.part("position"))
+    asked = pb.ReadStepRequest(run=held.record.id, position=position, cap=visit.level)
+    answer = await visit.fleet.ask(held.machine, "ReadStep", asked, pb.Step, visit.patience_seconds)
     if isinstance(answer, Missing):
-        return StepDetail(None, answer)
+        return StepDetail(origin_of(visit, held.machine), None, answer)
     if not answer.position:
         raise web.HTTPNotFound(text="This run has no such step.")
-    return StepDetail(answer, None)
+    return StepDetail(origin_of(visit, held.machine), answer, None)
 
 
 def _find_run(visit: Visit, records: Records) -> Held[pb.Run]:
@@ -82,7 +84,7 @@ def _find_run(visit: Visit, records: Records) -> Held[pb.Run]:
 
 def _surroundings(visit: Visit, records: Records, held: Held[pb.Run]) -> Surroundings:
     run = held.record
-    previous = records.thread(run.session, Place(run.started_at, run.id), limit=1)
+    previous = records.thread(run.session, Place(run.started_at, run.id), count=1)
     following = None if run.subagent else records.turn_after(run)
     until = following.started_at if following else FOREVER
     subagents = (

@@ -63,6 +63,10 @@ class Attachment(Struct):
     origin: Origin | None = None
 
 
+class Compaction(Struct, rename="camel"):
+    post_tokens: Count = 0
+
+
 class Line(Struct, rename="camel"):
     type: Any = None
     subtype: Any = None
@@ -81,6 +85,7 @@ class Line(Struct, rename="camel"):
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
     tool_use_result: Raw = Raw()
+    compact_metadata: Compaction | None = None
     ai_title: str | None = None
     custom_title: str | None = None
     pr_url: str | None = None

@@ -1,8 +1,8 @@
 """Finds the paid requests in a transcript, and gives each an id that its copies share.
 
 The provider's message id alone will not do, since some relays give every response the same one.
-So an id is paired with the size of its prompt, which forks and replays keep. Where that cannot
-tell two responses apart, the first line's uuid does.
+So an id is paired with the size of its prompt, which forks and replays keep. An id that is plainly
+a relay's is paired with the request's id or the first line's uuid instead.
 """
 
 import re
@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from agentx_core.prices.table import Prices
 from agentx_node.collectors.base import Cursor, Spending, UsageRow
 from agentx_node.collectors.claude_code.files import MODEL_CALLS, session_of, subagent_of
-from agentx_node.collectors.tail import UNDECODABLE, Records, Tail, instant
+from agentx_node.collectors.tail import UNDECODABLE, Records, Tail
 
 SYNTHETIC = "<synthetic>"
 UNKNOWN_MODEL = "unknown"
@@ -165,8 +165,7 @@ class _Reader:
         response = self.memory.recent.get(message_id)
         if response is None or not _continues(response, line, usage):
             counts = _counts(usage)
-            is_distinct = response is None and (line.request_id or _ISSUED_ID.fullmatch(message_id))
-            mark = counts[0] + counts[2] + counts[3] if is_distinct else line.uuid or line.timestamp
+            mark = _mark(message_id, line, counts, response)
             response = self._start(f"{message_id}/{mark}", line, message.model, counts)
             self.memory.recent[message_id] = response
         elif usage != self._last_usage or response.last_uuid != line.parent_uuid:
@@ -210,7 +209,7 @@ class _Reader:
         if session != memory.session:
             memory.session, memory.cwd = session, line.cwd or ""
             memory.is_subagent = bool(line.is_sidechain)
-        memory.at = instant(line.timestamp, memory.at or self.tail.changed_at)
+        memory.at = self.tail.instant(line.timestamp, memory.at)
         return Response(
             id,
             line.request_session_id or session,
@@ -222,6 +221,13 @@ class _Reader:
             line.request_id,
             line.parent_uuid,
         )
+
+
+def _mark(message_id: str, line: Line, counts: Counts, previous: Response | None) -> object:
+    """What tells a response from others of the same message id, and is the same in its copies."""
+    if previous is None and _ISSUED_ID.fullmatch(message_id):
+        return counts[0] + counts[2] + counts[3]
+    return line.request_id or line.uuid or line.timestamp
 
 
 def _continues(response: Response, line: Line, usage: Usage) -> bool:

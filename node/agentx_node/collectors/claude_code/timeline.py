@@ -14,8 +14,8 @@ from agentx_node.collectors.base import Cursor
 from agentx_node.collectors.claude_code.files import MODEL_CALLS, session_of, subagent_of
 from agentx_node.collectors.claude_code.lines import LINES, Block, Line, blocks_of
 from agentx_node.collectors.claude_code.spend import SYNTHETIC
-from agentx_node.collectors.claude_code.tools import category_of, describe, summary_of
-from agentx_node.collectors.tail import UNDECODABLE, Tail, instant
+from agentx_node.collectors.claude_code.tools import category_of, describe, subject_of, summary_of
+from agentx_node.collectors.tail import UNDECODABLE, Tail
 from agentx_node.collectors.timeline import (
     LINE_CHARS,
     PROMPT_CHARS,
@@ -29,8 +29,8 @@ from agentx_node.redaction import one_line, safe
 # Copies of the system prompt and the tools, which are most of a real transcript.
 _REQUEST_COPY = b'{"type":"api-request'
 # Text that the client writes in the user's name.
-_INJECTED = ("<system-reminder>", "<ide_", "<local-command-caveat>")
-_COMMAND_OUTPUT = ("<local-command-", "<bash-stdout>", "<bash-stderr>")
+_INJECTED = re.compile(r"\s*<(system-reminder|ide_\w+|local-command-caveat)>.*?(?:</\1>|\Z)", re.S)
+_SHELL_OUTPUT = ("<bash-stdout>", "<bash-stderr>")
 _COMMAND = ("<command-name>", "<command-message>", "<bash-input>")
 _INTERRUPT = "[Request interrupted by user"
 
@@ -45,7 +45,7 @@ def read_timeline(
 ) -> tuple[Timeline, Cursor]:
     with Tail(path, after) as tail:
         builder = TimelineBuilder(tail.state)
-        reader = _Reader(path, builder, tail.changed_at)
+        reader = _Reader(path, builder, tail)
         for offset, text in tail.lines():
             # Unless a crash has joined a line of the conversation to it.
             if text[: len(_REQUEST_COPY)] == _REQUEST_COPY and b'"uuid"' not in Str(text):
@@ -66,9 +66,9 @@ def read_timeline(
 
 
 class _Reader:
-    def __init__(self, path: str, builder: TimelineBuilder, changed_at: int) -> None:
+    def __init__(self, path: str, builder: TimelineBuilder, tail: Tail) -> None:
         self.builder, self.memory = builder, builder.memory.parser
-        self.own_session, self.changed_at = session_of(path), changed_at
+        self.own_session, self.tail = session_of(path), tail
         # Those of the line being read.
         self.line, self.offset, self.at = Line(), 0, 0
         self.session_id = self.subagent = ""
@@ -85,8 +85,7 @@ class _Reader:
                 self._enter()
                 self._take_queued(_text_of(blocks_of(line.attachment.prompt)))
             case "system" if line.subtype in ("compact_boundary", "turn_duration"):
-                self._enter()
-                self._take_system()
+                self._take_system(self._enter())
             case "ai-title" | "custom-title" if title := line.custom_title or line.ai_title:
                 session = self.builder.session(self.session_id)
                 self.builder.set_title(session, title, is_custom=bool(line.custom_title))
@@ -99,7 +98,7 @@ class _Reader:
         line = self.line
         self.subagent = subagent_of(line.agent_id, line.is_sidechain)
         run = self._latest_run()
-        self.at = instant(line.timestamp, run.moved_at if run else self.changed_at)
+        self.at = self.tail.instant(line.timestamp, run.moved_at if run else 0)
         if self.subagent:
             return SessionFacts(self.session_id)
         session = self.builder.session(self.session_id)
@@ -119,18 +118,17 @@ class _Reader:
             return
         if text.startswith(_INTERRUPT):
             if run:
-                self.builder.note(run, self.at, "Interrupted")
-                self.builder.end_run(run, RunStatus.STOPPED, self.at)
+                self.builder.interrupt(run, self.at)
         elif text.startswith(_COMMAND):
             # It opens a run only if the model answers it; /clear and the like never get that far.
             name = _tag(text, "command-name") or "! " + _tag(text, "bash-input")
             command = safe(f"{name} {_tag(text, 'command-args')}".strip(), PROMPT_CHARS)
             self.memory.update(command=command, command_at=str(self.at))
-        elif text.startswith(_COMMAND_OUTPUT):
+        elif text.startswith("<local-command-"):
             self.memory.pop("command", None)
         elif text.startswith("<task-notification>"):
             self._prompt(_notice(text), "background", opens_run=not _is_running(run))
-        elif not results:
+        elif not results and not text.startswith(_SHELL_OUTPUT):
             source = "script" if line.prompt_source == "sdk" else "terminal"
             self._prompt(text, "session" if kind == "peer" else source)
 
@@ -140,7 +138,9 @@ class _Reader:
             notice = _notice(text) if text.startswith("<task-notification>") else None
             self._prompt(notice or text, "background" if notice else "terminal", opens_run=False)
 
-    def _take_system(self) -> None:
+    def _take_system(self, session: SessionFacts) -> None:
+        if (compacted := self.line.compact_metadata) and compacted.post_tokens:
+            session.context_tokens = compacted.post_tokens
         if not (run := self._latest_run()):
             return
         if self.line.subtype == "compact_boundary":
@@ -170,8 +170,8 @@ class _Reader:
             elif block.type == "tool_use" and block.id and block.name:
                 self._take_call(session, run, block.id, block.name, block)
             elif block.type == "server_tool_use":
-                summary = summary_of(block.arguments, "")
-                self.builder.note(run, self.at, f"Used {block.name} on the server: {summary}")
+                subject = subject_of(block.arguments, "")
+                self.builder.note(run, self.at, f"Used {block.name} on the server: {subject}")
 
     def _take_call(
         self, session: SessionFacts, run: RunFacts, id: str, tool: str, block: Block
@@ -184,7 +184,8 @@ class _Reader:
             id=id,
             tool=tool,
             category=category_of(tool),
-            summary=summary_of(arguments, self.line.cwd or ""),
+            summary=summary_of(arguments),
+            subject=subject_of(arguments, self.line.cwd or ""),
             arguments=describe(arguments),
         )
         match tool, arguments:
@@ -230,7 +231,14 @@ def _is_running(run: RunFacts | None) -> bool:
 
 def _text_of(blocks: list[Block]) -> str:
     parts = ("[image]" if block.type == "image" else block.text for block in blocks)
-    return "\n\n".join(part for part in parts if part and not part.startswith(_INJECTED)).strip()
+    return "\n\n".join(filter(None, (_without_injected(part or "") for part in parts)))
+
+
+def _without_injected(text: str) -> str:
+    start = 0
+    while found := _INJECTED.match(text, start):
+        start = found.end()
+    return text[start:].strip()
 
 
 def _tag(text: str, name: str) -> str:

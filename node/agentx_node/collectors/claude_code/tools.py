@@ -26,17 +26,25 @@ def category_of(tool: str) -> str:
     return "mcp" if tool.startswith("mcp__") else _CATEGORIES.get(tool, "other")
 
 
-def summary_of(arguments: dict[str, Any], cwd: str) -> str:
-    """One line, which may be shared at a level that withholds full paths."""
+def subject_of(arguments: dict[str, Any], cwd: str) -> str:
+    """What the call acts on: its command, its file, its pattern."""
     match arguments:
         case {"questions": [{"question": str(question)}, *_]}:
             return question
-    for name in _TELLING:
+    subject = _first(arguments, _TELLING)
+    return subject.replace(f"{cwd}/", "").replace(f"{cwd}\\", "") if len(cwd) > 1 else subject
+
+
+def summary_of(arguments: dict[str, Any]) -> str:
+    """What may be said of the call at a level that withholds tool input and paths."""
+    file = _first(arguments, ("file_path", "notebook_path")).replace("\\", "/").rpartition("/")[2]
+    return file or _first(arguments, ("subject", "description", "skill"))
+
+
+def _first(arguments: dict[str, Any], names: tuple[str, ...]) -> str:
+    for name in names:
         if isinstance(value := arguments.get(name), str) and value:
-            if len(cwd) > 1:
-                value = value.replace(cwd + "/", "").replace(cwd + "\\", "").replace(cwd, ".")
-            is_outside = name.endswith("path") and (value[:1] in "/\\" or value[1:2] == ":")
-            return value.replace("\\", "/").rpartition("/")[2] if is_outside else value
+            return value
     return ""
 
 

@@ -1,5 +1,7 @@
 // What plain links and forms cannot do by themselves.
 
+import { refresh } from "./live.js";
+
 const on = (type, listener) => document.addEventListener(type, listener);
 
 // A whole post opens on a click, except where the click means something else.
@@ -24,6 +26,18 @@ on("keydown", (event) => {
   if (event.key === "Escape" && !document.querySelector(":popover-open")) {
     document.querySelector("[data-back]")?.click();
   }
+});
+
+// A button that asks the hub for something, and says what came of it.
+on("click", async (event) => {
+  const button = event.target.closest("[data-post]");
+  if (!button) return;
+  const answer = await fetch(button.dataset.post, { method: "POST" }).then((r) => r.json(), () => ({}));
+  const said = document.getElementById("said");
+  said.textContent = answer.error ?? answer.message ?? "";
+  said.hidden = !said.textContent;
+  setTimeout(() => (said.hidden = true), 4000);
+  refresh();
 });
 
 on("change", (event) => event.target.closest("[data-submit-on-change]")?.requestSubmit());

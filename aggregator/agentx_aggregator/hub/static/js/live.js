@@ -5,6 +5,7 @@ import { tick } from "./timers.js";
 const FIRST_EVENT_MS = 3000;
 const SILENCE_MS = 15000;
 const POLL_MS = 3000;
+const LOADING = Symbol();
 
 const app = () => document.getElementById("app");
 const loaded = new WeakMap();
@@ -17,20 +18,28 @@ async function fetchInto(target, address, options) {
   await htmx.swap({ text: await response.text(), target, sourceElement: target, ...options });
 }
 
-// Parts that load when their <details> opens, and again when their address changes.
+// Parts that load once they can be seen, and again when their address changes.
 function loadOpenParts() {
-  for (const part of document.querySelectorAll("details[open] > [data-load]")) {
-    if (loaded.get(part) === part.dataset.load) continue;
-    loaded.set(part, part.dataset.load);
-    fetchInto(part, part.dataset.load, { swap: "innerMorph" }).catch(() => {
-      loaded.delete(part);
-      part.textContent = "This could not be loaded.";
-    });
+  for (const part of document.querySelectorAll("[data-load]")) {
+    const last = loaded.get(part);
+    if (part.closest("details:not([open])") || last === LOADING || last === part.dataset.load) continue;
+    const address = part.dataset.load;
+    loaded.set(part, LOADING);
+    fetchInto(part, address, { swap: "innerMorph" }).then(
+      () => {
+        loaded.set(part, address);
+        loadOpenParts();
+      },
+      () => {
+        loaded.delete(part);
+        part.textContent = "This could not be loaded.";
+      },
+    );
   }
 }
 
 // One request at a time. Changes that come meanwhile are all covered by one more.
-async function refresh() {
+export async function refresh() {
   again = true;
   if (refreshing) return;
   refreshing = true;
@@ -38,7 +47,7 @@ async function refresh() {
     again = false;
     const following = document.querySelector("[data-follow]");
     const before = following?.getBoundingClientRect();
-    const scrolledBefore = scrollY;
+    const scrolledBefore = scrollY, askedAt = Date.now();
     const answered = await fetchInto(app(), location.href, { swap: "outerMorph", select: "#app" })
       .then(() => true, () => false);
     document.getElementById("offline").hidden = answered;
@@ -50,6 +59,8 @@ async function refresh() {
     if (before && before.bottom > 0 && before.bottom <= innerHeight && scrollY === scrolledBefore) {
       scrollBy(0, Math.max(0, following.getBoundingClientRect().bottom - innerHeight + 64));
     }
+    // A large fleet never stops changing, and one tab must not keep the hub busy.
+    await new Promise((rested) => setTimeout(rested, refreshedAt - askedAt));
   }
   refreshing = false;
 }
@@ -85,3 +96,4 @@ document.addEventListener("visibilitychange", listen);
 addEventListener("pagehide", () => stream?.close());
 addEventListener("pageshow", ({ persisted }) => persisted && listen());
 listen();
+loadOpenParts();

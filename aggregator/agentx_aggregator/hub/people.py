@@ -1,0 +1,99 @@
+"""Which role a request's credential carries."""
+
+from collections import deque
+from enum import IntEnum
+
+from aiohttp import web
+
+from agentx_aggregator.team.tokens import read_tokens, tokens_file
+from agentx_core.clock import MINUTE_MS
+from agentx_core.errors import AgentXError
+from agentx_core.home import Home
+from agentx_core.json_file import Watched
+from agentx_core.settings import DashboardSettings
+from agentx_keys.credentials import Cookies, Links, matches, owner_key, sha256
+
+PROXY_HEADER = "X-AgentX-Proxy-Secret"
+# Wrong passwords in a minute. Past either, the password is not even compared.
+GUESSES_FROM_ONE, GUESSES_FROM_ALL = 5, 30
+
+OWNER, PASSWORD = "owner", "password"
+
+
+class Role(IntEnum):
+    NOBODY = 0
+    VIEWER = 1
+    OWNER = 2
+
+
+class People:
+    """A credential proves a subject: the owner, the viewer password, or one token by its hash."""
+
+    def __init__(self, home: Home, dashboard: DashboardSettings) -> None:
+        self._dashboard, self._key = dashboard, owner_key(home.keys)
+        self._tokens = Watched(tokens_file(home), lambda: read_tokens(home))
+        self._cookies, self.links = Cookies(self._key), Links()
+        self._guesses: deque[tuple[int, str]] = deque(maxlen=GUESSES_FROM_ALL)
+        # Browsers share cookies between ports, so each home names its own.
+        self.cookie_name = f"agentx-{sha256(str(home.path))[:12]}"
+
+    @property
+    def takes_password(self) -> bool:
+        return bool(self._dashboard.viewerPassword)
+
+    def problems(self) -> list[str]:
+        tokens = self._tokens.current()
+        return [f"{tokens} No token works meanwhile."] if isinstance(tokens, AgentXError) else []
+
+    def role_of(self, request: web.Request, now: int) -> Role:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        cookie = request.cookies.get(self.cookie_name, "")
+        subject = self._cookies.subject_of(cookie)
+        if scheme.lower() == "bearer":
+            subject = self.subject_of(secret.strip(), now)
+        elif not self._cookies.is_valid(cookie, self._secret_of(subject)):
+            subject = ""
+        return max(self._role(subject, now), self._role_by_proxy(request))
+
+    def subject_of(self, secret: str, now: int) -> str:
+        if matches(secret, self._key) or matches(secret, self._dashboard.token):
+            return OWNER
+        return sha256(secret) if self._role(sha256(secret), now) else ""
+
+    def try_password(self, password: str, client: str, now: int) -> bool:
+        recent = [who for at, who in self._guesses if at > now - MINUTE_MS]
+        if len(recent) >= GUESSES_FROM_ALL or recent.count(client) >= GUESSES_FROM_ONE:
+            raise web.HTTPTooManyRequests(text="Too many wrong passwords. Try again in a minute.")
+        if not (is_right := matches(password, self._dashboard.viewerPassword)):
+            self._guesses.append((now, client))
+        return is_right
+
+    def cookie_for(self, subject: str) -> str:
+        return self._cookies.issue(subject, self._secret_of(subject))
+
+    def _secret_of(self, subject: str) -> str:
+        return {OWNER: self._dashboard.token, PASSWORD: self._dashboard.viewerPassword}.get(
+            subject, ""
+        )
+
+    def _role(self, subject: str, now: int) -> Role:
+        if subject in (OWNER, PASSWORD):
+            return Role.OWNER if subject == OWNER else Role.VIEWER
+        tokens = self._tokens.current()
+        token = None if isinstance(tokens, AgentXError) else tokens.get(subject)
+        if token is None or (token.expires_at is not None and token.expires_at <= now):
+            return Role.NOBODY
+        return Role.OWNER if token.scope == "dashboard:write" else Role.VIEWER
+
+    def _role_by_proxy(self, request: web.Request) -> Role:
+        """Anyone can send a header, so it counts only beside the proxy's own secret."""
+        dashboard = self._dashboard
+        emails = request.headers.getall(dashboard.emailHeader, [])
+        is_proxy = matches(request.headers.get(PROXY_HEADER, ""), dashboard.proxySecret)
+        if not is_proxy or len(emails) != 1 or not (email := emails[0].strip()):
+            return Role.NOBODY
+        # Only ASCII is folded: some other letters lower-case into ASCII ones.
+        owners = {owner.strip().lower() for owner in dashboard.owners}
+        return (
+            Role.OWNER if (email.lower() if email.isascii() else email) in owners else Role.VIEWER
+        )

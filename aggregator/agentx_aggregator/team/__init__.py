@@ -1,0 +1,1 @@
+"""What the hub owns: which machines and which people it lets in."""

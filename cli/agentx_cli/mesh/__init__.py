@@ -1,0 +1,1 @@
+"""What the `agentx mesh` commands do."""

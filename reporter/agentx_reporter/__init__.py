@@ -1,0 +1,1 @@
+"""Links a node to the hub that it has joined."""
