@@ -30,13 +30,16 @@ PAUSE_SECONDS = 0.02
 class Follower:
     def __init__(self, fleet: Fleet, machine: Machine) -> None:
         self._fleet, self._machine = fleet, machine
-        self._relay = Relay(fleet, machine)
+        self._relay, self._has_opened = Relay(fleet, machine), False
 
     async def run(self) -> None:
         await keep_trying(self._follow, self._failed)
 
     async def _follow(self) -> None:
         await self._machine.link.open()
+        if not self._has_opened:
+            self._fleet.set_state(self._machine, State.CHECKING)
+        self._has_opened = True
         # The first answer is only a status, so that a slow link shows as up before its backlog.
         update = await self._next(version=0, max_bytes=0)
         while True:
@@ -90,7 +93,7 @@ class Follower:
             reason = "The hub failed to take its records. The hub's log says why."
             if reason != machine.reason:
                 log.error("Following %s failed", machine.name, exc_info=error)
-        elif not machine.heard_at and machine.id:
+        elif not machine.heard_at and not self._has_opened and machine.id:
             reason = f"{NEVER_CONNECTED} {reason}"
         self._fleet.set_state(machine, State.UNREACHABLE, reason)
 

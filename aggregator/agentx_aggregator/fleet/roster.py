@@ -23,7 +23,7 @@ from agentx_proto.share import level_named, limit
 
 log = logging.getLogger(__name__)
 
-CHECK_SECONDS = 0.5
+CHECK_SECONDS = 0.4
 SAVE_EVERY_CHECKS = 60
 UNLISTED = "The hub does not list this machine's key. Ask its owner for an invite."
 
@@ -53,8 +53,11 @@ class Roster:
     async def _watch(self) -> None:
         while True:
             for _ in range(SAVE_EVERY_CHECKS):
+                before = self._file.current()
                 await asyncio.sleep(CHECK_SECONDS)
-                await self.apply()
+                # An editor empties or moves the file while it saves, and that must cut no link.
+                if self._file.current() is before:
+                    await self.apply()
             await self._save()
 
     async def apply(self) -> None:
