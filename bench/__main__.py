@@ -2,9 +2,10 @@ import argparse
 import os
 import platform
 
-from bench import commands, histories, serving
+from bench import commands, fleet, histories, serving
 
-PARTS = {"commands": commands.measure, "serving": serving.measure}
+PER_HISTORY = {"commands": commands.measure, "serving": serving.measure}
+PARTS = (*PER_HISTORY, "fleet")
 
 parser = argparse.ArgumentParser("scripts/bench", description="Prints Markdown tables.")
 parser.add_argument("--histories", nargs="+", choices=histories.KINDS, default=histories.KINDS)
@@ -14,10 +15,17 @@ parser.add_argument("--rounds", type=int, default=7, help="for whatever takes se
 parser.add_argument("--slow-rounds", type=int, default=1, help="for agentsview's long first read")
 options = parser.parse_args()
 
+
+def table(title, rows):
+    print(f"\n### {title}\n\n| | AgentX | Peer | Peer ÷ AgentX |\n|---|---|---|---|", flush=True)
+    for row in rows:
+        print(row, flush=True)
+
+
 print(f"{os.cpu_count()} cores, Python {platform.python_version()}, seed {options.seed}")
-for kind in options.histories:
-    history = histories.make(kind, options.seed)
-    print(f"\n### {kind}\n\n| | AgentX | Peer | Peer ÷ AgentX |\n|---|---|---|---|", flush=True)
-    for part in options.parts:
-        for row in PARTS[part](history, options):
-            print(row, flush=True)
+if measures := [PER_HISTORY[part] for part in options.parts if part in PER_HISTORY]:
+    for kind in options.histories:
+        history = histories.make(kind, options.seed)
+        table(kind, (row for measure in measures for row in measure(history, options)))
+if "fleet" in options.parts:
+    table(f"{fleet.MACHINES} machines", fleet.measure(options))

@@ -36,8 +36,8 @@ class Timed:
 
 
 class Program:
-    def __init__(self, name, history):
-        self.name, self.history, self.home = name, history, WORK / f"home-{name}"
+    def __init__(self, name, history, home=None):
+        self.name, self.history, self.home = name, history, WORK / f"home-{home or name}"
         self.env = {"HOME": str(self.home), "PATH": os.defpath, "TZ": "UTC", "AGENTX_TOKEN": TOKEN}
         self.env |= {"AGENTSVIEW_TELEMETRY_ENABLED": "0", "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1"}
         self.afresh()
@@ -45,7 +45,8 @@ class Program:
     def afresh(self):
         shutil.rmtree(self.home, ignore_errors=True)
         self.home.mkdir()
-        (self.home / ".claude").symlink_to(self.history.root)
+        if self.history:
+            (self.home / ".claude").symlink_to(self.history.root)
         return self
 
     def time(self, *arguments):

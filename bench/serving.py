@@ -5,6 +5,7 @@ import random
 import shutil
 import time
 import urllib.request
+from contextlib import contextmanager
 
 import psutil
 
@@ -16,7 +17,6 @@ HUB, PEER = "http://127.0.0.1:4202", "http://127.0.0.1:8080"
 SERVE_PEER = ("serve", "--no-browser", "--no-update-check")
 PAGES = ("/", "/live", "/activity", "/activity?range=all", "/cost", "/cost?range=all&by=project")
 IDLE_SECONDS = 60
-CWD = "/appended"
 
 
 def get(address):
@@ -72,11 +72,17 @@ def measure(history, options):
         seconds_until(f"{HUB}/api/machines", is_caught_up)
         for path in PAGES:
             yield row(f"`{path}`, p95", "ms", [page_ms(HUB + path)])
-        try:
-            yield from _long_run(history)
-            yield from appended_lines(history.root, HUB)
-        finally:
-            shutil.rmtree(history.root / "projects" / CWD.replace("/", "-"))
+        yield from _long_run(history.root)
+        yield from appended_lines(history.root)
+
+
+@contextmanager
+def _scratch_session(root, at):
+    session = Transcript(root, at, cwd="/appended")
+    try:
+        yield session
+    finally:
+        shutil.rmtree(session.path.parent)
 
 
 def _idle(*servers):
@@ -93,30 +99,29 @@ def _idle(*servers):
     yield row("Idle, memory", "MiB", [ours], "agentsview", [theirs])
 
 
-def _long_run(history):
+def _long_run(root):
     for steps in (20, 20_000):
-        session = Transcript(history.root, system_clock() - 3 * HOUR_MS, cwd=CWD)
-        session.prompt("Count")
-        for number in range(steps - 2):
-            session.result(session.call("Bash", command=f"echo {number}"), str(number))
-        session.reply("Counted.")
-        address = f"{HUB}/api/posts/{session.id}"
-        seconds_until(address, lambda text: json.loads(text)["result"])
+        with _scratch_session(root, system_clock() - 3 * HOUR_MS) as session:
+            session.prompt("Count")
+            for number in range(steps - 2):
+                session.result(session.call("Bash", command=f"echo {number}"), str(number))
+            session.reply("Counted.")
+            address = f"{HUB}/api/posts/{session.id}"
+            seconds_until(address, lambda text: json.loads(text)["result"])
         run = json.loads(get(address))["session"]["result_run"]
         yield row(f"A run of {steps:,} steps, p95", "ms", [page_ms(f"{HUB}/runs/{run}")])
 
 
-def appended_lines(root, hub):
+def appended_lines(root, what="Appended line to the browser, p95"):
     from playwright.sync_api import sync_playwright
 
     from tests.support.chromium import QUIET, chromium_of
 
-    session = Transcript(root, system_clock(), cwd=CWD)
-    session.prompt("Go on")
-    with sync_playwright() as playwright:
+    with _scratch_session(root, system_clock()) as session, sync_playwright() as playwright:
+        session.prompt("Go on")
         browser = playwright.chromium.launch(executable_path=chromium_of(playwright), args=QUIET)
         page = browser.new_page(extra_http_headers={"Authorization": f"Bearer {TOKEN}"})
-        page.goto(hub)
+        page.goto(HUB)
         samples = []
         for number in range(60):
             time.sleep(random.uniform(0.2, 0.5))
@@ -124,7 +129,7 @@ def appended_lines(root, hub):
             session.at = system_clock()
             session.reply(f"Line {number}.")
             samples.append(page.evaluate("seen") - session.at)
-    yield row("Appended line to the browser, p95", "ms", [p95(samples)])
+    yield row(what, "ms", [p95(samples)])
 
 
 _WATCH = """text => { window.seen = new Promise(found => new MutationObserver((_, observer) => {

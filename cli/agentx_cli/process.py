@@ -1,6 +1,7 @@
 """What every long-running command sets up: logging, gRPC's environment and a clean stop."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -25,6 +26,8 @@ def run_until_stopped(running: Callable[[], AbstractAsyncContextManager[object]]
         stopping, loop = asyncio.Event(), asyncio.get_running_loop()
         signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stopping.set))
         async with running():
+            # Or each full collection walks every imported module, and stalls a page for it.
+            gc.freeze()
             await stopping.wait()
 
     with suppress(KeyboardInterrupt):
