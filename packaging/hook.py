@@ -16,6 +16,8 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent
 CORE = ROOT / "core/agentx_core"
 VENDOR = ROOT / "aggregator/agentx_aggregator/hub/static/vendor"
+# d3-force, after what it needs.
+D3_FORCE = ("dispatch", "quadtree", "timer", "force")
 
 
 class Hook(BuildHookInterface):
@@ -64,6 +66,9 @@ def fetch_browser_files() -> None:
         modules = Path(scratch, "node_modules")
         VENDOR.mkdir(parents=True, exist_ok=True)
         shutil.copy(modules / "htmx.org/dist/htmx.min.js", VENDOR)
+        parts = [modules / f"d3-{name}/dist/d3-{name}.min.js" for name in D3_FORCE]
+        (VENDOR / "d3-force.min.js").write_bytes(b"\n".join(map(Path.read_bytes, parts)))
+        shutil.copy(modules / "d3-force/LICENSE", VENDOR / "d3-license.txt")
         shutil.copy(modules / "lucide-static/LICENSE", VENDOR / "icons-license.txt")
         (VENDOR / "icons.svg").write_bytes(sprite(modules / "lucide-static/icons"))
 

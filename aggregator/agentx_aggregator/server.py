@@ -10,7 +10,7 @@ from aiohttp import web
 
 from agentx_aggregator.fleet.fleet import Fleet
 from agentx_aggregator.fleet.ingest import Ingest
-from agentx_aggregator.fleet.lanes import LatestLanes
+from agentx_aggregator.fleet.latest import Latest
 from agentx_aggregator.fleet.machine import Link
 from agentx_aggregator.fleet.roster import Roster
 from agentx_aggregator.hub.access import host_names
@@ -85,7 +85,7 @@ def _hub(home: Home, settings: Settings, options: HubOptions, fleet: Fleet) -> H
     dashboard, host = settings.dashboard, socket.gethostname()
     return Hub(
         fleet=fleet,
-        lanes=LatestLanes(fleet),
+        latest=Latest(fleet),
         people=People(home, dashboard),
         zone=zone_named(settings.timezone),
         base_path="".join(f"/{part}" for part in dashboard.basePath.split("/") if part),

@@ -44,7 +44,11 @@ GRANTS: dict[Grant, str] = {
     "send": "send messages to terminal sessions here",
 }
 
-_AGENT_NAMES = {"claude-code": "Claude Code"}
+_AGENT_NAMES = {
+    "claude-code": "Claude Code",
+    "codex": "Codex",
+    "gemini-cli": "Gemini CLI",
+}
 
 
 def agent_name(agent: str) -> str:

@@ -22,6 +22,7 @@ from agentx_proto.v1 import mesh_pb2 as pb
 
 @dataclass(frozen=True, slots=True)
 class Node:
+    home: Home
     store: ThreadedStore
     changes: Changes
     clock: Clock
@@ -69,6 +70,6 @@ async def running_node(home: Home, settings: Settings, clock: Clock) -> AsyncIte
         build = installed_build()
         collecting.start()
         try:
-            yield Node(store, changes, clock, collectors, collecting, epoch, build, clock())
+            yield Node(home, store, changes, clock, collectors, collecting, epoch, build, clock())
         finally:
             await asyncio.to_thread(collecting.stop)

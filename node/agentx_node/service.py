@@ -16,7 +16,10 @@ from agentx_core.words import GRANTS
 from agentx_keys.identity import Identity
 from agentx_keys.tls import Context, LinkError, listening
 from agentx_node import commands, feed, parcels, steps
+from agentx_node.ai_tools import list_ai_tools
 from agentx_node.node import Node
+from agentx_node.scene import read_scene
+from agentx_node.setup import read_setup
 from agentx_proto.protocol import HEARTBEAT_SECONDS, NODE, PROTOCOL, request_type
 from agentx_proto.share import Level, limit
 from agentx_proto.v1 import mesh_pb2 as pb
@@ -43,6 +46,9 @@ class NodeService:
             "ListSteps": self._list_steps,
             "ReadStep": self._read_step,
             "ListLanes": self._list_lanes,
+            "ReadScene": self._read_scene,
+            "ListAiTools": self._list_ai_tools,
+            "ReadSetup": self._read_setup,
             "Do": self._do,
         }
 
@@ -82,6 +88,7 @@ class NodeService:
 
         def read(db: Db) -> pb.Update:
             update = feed.update_after(db, request, node.epoch, level)
+            status.quotas.extend(pb.Quota(**row) for row in db.execute("SELECT * FROM quotas"))
             update.outbox.extend(parcels.outbox(db) if relays else ())
             return update
 
@@ -103,6 +110,21 @@ class NodeService:
     async def _list_lanes(self, request: pb.ListLanesRequest) -> pb.Lanes:
         now = self._node.clock()
         return await self._node.store.read(partial(steps.list_lanes, request=request, now=now))
+
+    async def _read_scene(self, request: pb.ReadSceneRequest) -> pb.Lanes:
+        now = self._node.clock()
+        return await self._node.store.read(partial(read_scene, request=request, now=now))
+
+    async def _list_ai_tools(self, request: pb.ListAiToolsRequest) -> pb.AiTools:
+        return await asyncio.to_thread(list_ai_tools)
+
+    async def _read_setup(self, request: pb.ReadSetupRequest) -> pb.Setup:
+        self._require_own_hub()
+        return await read_setup(self._node, request)
+
+    def _require_own_hub(self) -> None:
+        if not self._terms().is_own_hub:
+            raise LinkError("Only the machine's own Hub may read this.")
 
     async def _do(self, command: pb.Command) -> pb.Outcome:
         return await commands.carry_out(self._node, command, self._terms().grants)

@@ -1,5 +1,6 @@
 """One machine as the hub knows it."""
 
+import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol, TypeVar
@@ -11,9 +12,15 @@ from agentx_proto.share import Level, limit
 from agentx_proto.v1 import mesh_pb2 as pb
 
 Reply = TypeVar("Reply", bound=Message)
-Request = (
-    pb.FollowRequest | pb.ListStepsRequest | pb.ReadStepRequest | pb.ListLanesRequest | pb.Command
-)
+
+
+class Request(Protocol):
+    """Any of the Node service's requests."""
+
+    cap: Level
+
+    def SerializeToString(self) -> bytes: ...
+
 
 OWN = ""
 """The id of the hub's own machine, which stays the same when its name changes."""
@@ -73,8 +80,7 @@ class Machine:
 
     async def ask(self, method: str, request: Request, reply: type[Reply], seconds: float) -> Reply:
         """The cap goes with the request, and is applied again in case the machine ignored it."""
-        asked = type(request)()
-        asked.MergeFromString(request.SerializeToString())
+        asked = copy.copy(request)
         asked.cap = min(request.cap or pb.FULL, self.cap)
         data = await self.link.call(method, asked.SerializeToString(), seconds)
         try:

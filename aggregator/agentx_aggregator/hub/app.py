@@ -10,16 +10,19 @@ from aiohttp.typedefs import Handler
 from agentx_aggregator.hub import access, frame
 from agentx_aggregator.hub.activity import view as activity
 from agentx_aggregator.hub.agents import view as agents
+from agentx_aggregator.hub.canvas import view as canvas
 from agentx_aggregator.hub.context import HUB, PAGE_PATIENCE_SECONDS, Hub, Visit
 from agentx_aggregator.hub.cost import export
 from agentx_aggregator.hub.cost import view as cost
 from agentx_aggregator.hub.feed import view as feed
 from agentx_aggregator.hub.live import view as live
+from agentx_aggregator.hub.live.ai_tools import ai_tools
 from agentx_aggregator.hub.machines import view as machines
 from agentx_aggregator.hub.machines.metrics import metrics
 from agentx_aggregator.hub.people import Role
 from agentx_aggregator.hub.rendering import STATIC, STATIC_VERSION, as_html, as_json, here
 from agentx_aggregator.hub.run import view as run
+from agentx_aggregator.hub.setup import view as setup
 from agentx_aggregator.hub.sign_in import view as sign_in
 from agentx_aggregator.hub.stream import stream
 from agentx_core.errors import AgentXError
@@ -36,11 +39,14 @@ PAGES: tuple[tuple[str, View, str], ...] = (
     ("/activity", activity.activity, "activity/page.html"),
     ("/agents/{id}", agents.posts, "agents/posts.html"),
     ("/agents/{id}/activity", agents.runs, "agents/activity.html"),
+    ("/canvas", canvas.canvas, "canvas/page.html"),
     ("/cost", cost.cost, "cost/page.html"),
 )
+OWNER_PAGES: tuple[tuple[str, View, str], ...] = (("/setup", setup.setup, "setup/page.html"),)
 # Parts of a page that load when they are opened, or when their machine is slow.
 FRAGMENTS: tuple[tuple[str, View, str], ...] = (
     ("/posts/{id}/thread", feed.thread, "feed/thread.html"),
+    ("/live/ai-tools", ai_tools, "live/ai_tools.html"),
     ("/runs/{id}/steps", run.run, "run/steps.html"),
     (r"/runs/{id}/steps/{position:\d{1,9}}", run.step, "run/step.html"),
 )
@@ -63,6 +69,10 @@ def routes() -> Iterator[tuple[Role, str, str, Handler]]:
         yield Role.VIEWER, "GET", path, _fragment(view, template)
     for path, view, _ in (*PAGES, *FRAGMENTS):
         yield Role.VIEWER, "GET", "/api/posts" if path == "/" else f"/api{path}", _json(view)
+    for path, view, template in OWNER_PAGES:
+        yield Role.OWNER, "GET", path, _page(view, template)
+        yield Role.OWNER, "GET", f"/api{path}", _json(view)
+    yield Role.VIEWER, "GET", "/api/canvas/scene", _json(canvas.scene)
     for path, target in MOVED.items():
         yield Role.VIEWER, "GET", path, _redirect(target)
     yield Role.VIEWER, "GET", "/api/stream", stream

@@ -8,7 +8,7 @@ from typing import TypeVar
 from aiohttp import web
 
 from agentx_aggregator.fleet.fleet import READ_SECONDS, Fleet
-from agentx_aggregator.fleet.lanes import LatestLanes
+from agentx_aggregator.fleet.latest import Latest
 from agentx_aggregator.fleet.machine import State
 from agentx_aggregator.fleet.records import Place, Records, Scope
 from agentx_aggregator.hub.people import People, Role
@@ -26,7 +26,7 @@ PAGE_PATIENCE_SECONDS = 0.06
 @dataclass(frozen=True, slots=True)
 class Hub:
     fleet: Fleet
-    lanes: LatestLanes
+    latest: Latest
     people: People
     zone: dt.tzinfo | None
     base_path: str

@@ -32,6 +32,7 @@ class Frame:
     reporting: pb.Reporting | None
     problems: list[str]
     build: pb.Build
+    is_owner: bool
     is_demo: bool
     version: int
 
@@ -72,6 +73,7 @@ def frame_of(visit: Visit, records: Records, version: int) -> Frame:
             started_at=hub.started_at,
             restart_pending=hub.build.is_outdated(),
         ),
+        is_owner=visit.is_owner,
         is_demo=hub.is_demo,
         version=version,
     )

@@ -29,6 +29,9 @@ CREATE TABLE sessions (
     tokens INTEGER NOT NULL DEFAULT 0,
     output_tokens INTEGER NOT NULL DEFAULT 0,
     cost_nanousd INTEGER NOT NULL DEFAULT 0,
+    other_cost_nanousd INTEGER NOT NULL DEFAULT 0,
+    context_window INTEGER NOT NULL DEFAULT 0,
+    agent_name TEXT NOT NULL DEFAULT '',
     background INTEGER NOT NULL DEFAULT 0,
     read_until INTEGER NOT NULL DEFAULT 0,
     live_since INTEGER NOT NULL DEFAULT 0,
@@ -175,6 +178,15 @@ CREATE TABLE cursors (
 
 -- Where the feed stood at each start of the node.
 CREATE TABLE epochs (number INTEGER PRIMARY KEY, cursor BLOB NOT NULL);
+
+CREATE TABLE quotas (
+    agent TEXT,
+    window_minutes INTEGER,
+    used_percent REAL NOT NULL,
+    resets_at INTEGER NOT NULL,
+    seen_at INTEGER NOT NULL,
+    PRIMARY KEY (agent, window_minutes)
+) WITHOUT ROWID;
 
 CREATE TABLE commands (id TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
 

@@ -2,9 +2,21 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from agentx_core.home import user_folder
+from agentx_core.settings import CollectorSettings, Settings
 from agentx_node.collectors.base import Transcript, Unreadable
+
+
+def roots_of(
+    agent: str, usual: Iterable[str], env: Mapping[str, str], settings: Settings
+) -> list[str]:
+    """A client's usual folders, then those that the settings add. Empty names are left out."""
+    named = (*usual, *settings.collectors.get(agent, CollectorSettings()).roots)
+    user, paths = str(user_folder(env)), (name.strip() for name in named)
+    expanded = (user + path[1:] if path.startswith("~") else path for path in paths if path)
+    return list(dict.fromkeys(map(os.path.abspath, expanded)))
 
 
 def walk(top: str, wanted: Callable[[str], bool]) -> Iterator[Transcript | Unreadable]:

@@ -39,6 +39,7 @@ class SessionFacts(Struct, omit_defaults=True):
     title_is_custom: bool = False
     model: str = ""
     context_tokens: int = 0
+    context_window: int = 0
     moved_at: int = 0
     resume_command: str = ""
     background: bool = False
@@ -103,6 +104,13 @@ class LateResult(Struct, array_like=True):
     position: int
 
 
+class Quota(Struct, array_like=True):
+    window_minutes: int
+    used_percent: float
+    resets_at: int
+    seen_at: int
+
+
 class Timeline(Struct):
     """What one read of a transcript adds or changes."""
 
@@ -110,6 +118,7 @@ class Timeline(Struct):
     runs: list[RunFacts] = []
     steps: list[Step] = []
     results: list[LateResult] = []
+    quotas: dict[int, Quota] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         # From a worker process: pickle takes five times as long over so many structs.
@@ -243,6 +252,9 @@ class TimelineBuilder:
         link = Link(one_line(label, LINE_CHARS), one_line(url, PROMPT_CHARS))
         if link not in session.links:
             session.links = [*session.links, link][-MAX_LISTED:]
+
+    def set_quota(self, quota: Quota) -> None:
+        self._timeline.quotas[quota.window_minutes] = quota
 
     def _add(self, run: RunFacts, kind: StepKind, at: int, text: str) -> Step:
         run.steps += 1

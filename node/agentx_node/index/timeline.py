@@ -22,6 +22,11 @@ _MERGE_STEP = f"""
 _ADD_RESULT = """
     UPDATE steps SET ended_at = ?, failed = ?, output = ?, result_offset = ?
     WHERE run = ? AND position = ?"""
+_MERGE_QUOTA = """
+    INSERT INTO quotas VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+    SET (used_percent, resets_at, seen_at)
+        = (excluded.used_percent, excluded.resets_at, excluded.seen_at)
+    WHERE excluded.seen_at >= seen_at"""
 _RUN_GOT_FURTHER = """
     (excluded.steps, excluded.moved_at, NOT excluded.unfinished)
     >= (steps, moved_at, NOT unfinished)"""
@@ -45,6 +50,7 @@ class TimelineStage:
         for transcript, batch in batches.items():
             db.executemany(_MERGE_STEP, ((transcript, *astuple(step)) for step in batch.steps))
             db.executemany(_ADD_RESULT, map(astuple, batch.results))
+            db.executemany(_MERGE_QUOTA, ((agent, *astuple(q)) for q in batch.quotas.values()))
             for session in batch.sessions:
                 put(db, "sessions", _session_columns(session, agent), _SESSION_GOT_FURTHER)
             for run in batch.runs:
@@ -58,7 +64,15 @@ class TimelineStage:
 def _session_columns(session: SessionFacts, agent: str) -> dict[str, object]:
     columns = {
         name: getattr(session, name)
-        for name in ("id", "branch", "title", "model", "context_tokens", "resume_command")
+        for name in (
+            "id",
+            "branch",
+            "title",
+            "model",
+            "context_tokens",
+            "context_window",
+            "resume_command",
+        )
     }
     # A title can be on disk before the first line that names the folder.
     place = {"cwd": session.cwd, "project": project_of(session.cwd)} if session.cwd else {}

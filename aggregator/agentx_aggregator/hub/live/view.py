@@ -9,6 +9,7 @@ from agentx_aggregator.hub.live.lanes import Lane, lanes_of
 from agentx_aggregator.hub.posts import Post, as_posts
 from agentx_core.clock import MINUTE_MS
 from agentx_core.words import SessionState
+from agentx_proto.v1 import mesh_pb2 as pb
 
 WINDOW_MINUTES = ("2", "10", "30", "120")
 MAX_CARDS = 48
@@ -58,9 +59,11 @@ async def _timeline(visit: Visit) -> Timeline:
     minutes = int(visit.choice("minutes", WINDOW_MINUTES, "10"))
     window_ms = minutes * MINUTE_MS
     at_work = await visit.read(lambda records: records.machines_at_work(visit.now - window_ms))
-    answers, missing = await visit.hub.lanes.of(
-        at_work[:MAX_LANE_MACHINES], window_ms, visit.level, visit.patience_seconds
+    asked = pb.ListLanesRequest(window_ms=window_ms, cap=visit.level)
+    answered, missing = await visit.hub.latest.ask(
+        at_work[:MAX_LANE_MACHINES], "ListLanes", asked, pb.Lanes, visit.patience_seconds
     )
+    answers = list(answered.values())
 
     def build(records: Records) -> Timeline:
         runs = records.runs(lane.run for answer in answers for lane in answer.lanes)

@@ -9,8 +9,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from agentx_core.home import user_folder
-from agentx_core.settings import CollectorSettings, Settings
+from agentx_core.settings import Settings
 from agentx_node.collectors.base import (
     Cursor,
     Presence,
@@ -20,7 +19,7 @@ from agentx_node.collectors.base import (
     Unreadable,
 )
 from agentx_node.collectors.claude_code.files import is_transcript
-from agentx_node.collectors.folders import walk
+from agentx_node.collectors.folders import roots_of, walk
 
 if TYPE_CHECKING:
     from agentx_core.prices.table import Prices
@@ -31,21 +30,10 @@ class ClaudeCode:
     agent = "claude-code"
 
     def __init__(self, env: Mapping[str, str], settings: Settings) -> None:
-        user = str(user_folder(env))
-        named = [
-            "~/.claude",
-            "~/.config/claude",
-            *(
-                [os.path.join(env["XDG_CONFIG_HOME"], "claude")]
-                if env.get("XDG_CONFIG_HOME")
-                else []
-            ),
-            *env.get("CLAUDE_CONFIG_DIR", "").split(","),
-            *settings.collectors.get(self.agent, CollectorSettings()).roots,
-        ]
-        paths = (name.strip() for name in named)
-        expanded = (user + path[1:] if path.startswith("~") else path for path in paths if path)
-        self.roots = list(dict.fromkeys(map(os.path.abspath, expanded)))
+        usual = ["~/.claude", "~/.config/claude", *env.get("CLAUDE_CONFIG_DIR", "").split(",")]
+        if config := env.get("XDG_CONFIG_HOME"):
+            usual.append(os.path.join(config, "claude"))
+        self.roots = roots_of(self.agent, usual, env, settings)
         self._last_read: dict[str, Presence] = {}
 
     def watched(self) -> list[str]:

@@ -1,0 +1,6 @@
+async def canvas(visit):
+    return {}
+
+
+async def scene(visit):
+    return {}

@@ -1,0 +1,2 @@
+async def ai_tools(visit):
+    return {}

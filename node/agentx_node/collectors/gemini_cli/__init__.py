@@ -1,0 +1,12 @@
+class GeminiCli:
+    agent, roots = "gemini-cli", []
+
+    def __init__(self, env, settings): ...
+    def watched(self):
+        return []
+
+    def find(self, under=None):
+        return iter(())
+
+    def presence(self):
+        return []

@@ -1,0 +1,2 @@
+def read_scene(db, request, now):
+    raise NotImplementedError

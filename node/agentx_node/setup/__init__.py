@@ -1,0 +1,2 @@
+async def read_setup(node, request):
+    raise NotImplementedError
