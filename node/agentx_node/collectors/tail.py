@@ -5,7 +5,7 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Generic, Self, TypeVar
 
 import msgspec
@@ -72,6 +72,20 @@ class Tail:
                 stop = find(_NEWLINE, hit, end) + 1 or end
                 yield offset + start, view[start:stop]
                 start = stop
+
+    def lines_with_any(self, clues: Sequence[bytes]) -> Iterator[memoryview]:
+        """Each line that holds one of the clues, in order. A line is valid until the next."""
+        for block, end in self._blocks():
+            search, find, rfind = stringzilla.Str(block).find, block.find, block.rfind
+            stops: dict[int, int] = {}
+            for clue in clues:
+                stop = 0
+                while stop < end and (hit := search(clue, stop, end)) >= 0:
+                    stop = find(_NEWLINE, hit, end) + 1 or end
+                    stops[rfind(_NEWLINE, 0, hit) + 1] = stop
+            view = memoryview(block)
+            for start in sorted(stops):
+                yield view[start : stops[start]]
 
     def _blocks(self) -> Iterator[tuple[bytearray, int]]:
         size, limit = self._stat.st_size, self.offset + MAX_READ_BYTES
