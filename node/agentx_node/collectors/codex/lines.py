@@ -48,6 +48,7 @@ class BriefPayload(Struct, gc=False):
     cwd: Any = None
     git: Any = None
     source: Any = None
+    forked_from_id: str | None = None
     history_base: Any = None
     subagent_history_start_ordinal: int | None = None
 

@@ -56,6 +56,9 @@ class Thread(Struct, omit_defaults=True):
         self.created_at = tail.instant(meta.timestamp or line.timestamp, 0)
         self.is_script, self.continues = meta.source == "exec", bool(meta.history_base)
         self.first_ordinal = meta.subagent_history_start_ordinal or 0
+        # Migrating an old fork drops the parent's `session_meta`, and keeps the rest of the copy.
+        if meta.forked_from_id and not (self.continues or self.first_ordinal):
+            self.copied_at = tail.instant(line.timestamp, self.created_at)
         match meta.git:
             case {"branch": str(branch)}:
                 self.branch = branch
