@@ -118,7 +118,7 @@ def test_no_credential_appears_anywhere(machine, shop):
         *("--api-key", "canary", "--access-token=canary", "-e", "REGION=canary and canary"),
         *("--header", "X-Team: canary", "postgres://app:canary@db/shop", "canary0a1b2c3d4e5f"),
         *("--config", '{"workspace": "canary"}', "canary-again", "run --password canary"),
-        "Server=db;Password=canary",
+        *("Server=db;Password=canary", "app:canary@tcp(db)/shop", "'" * 990 + "canary" + "'" * 990),
     ]
     url = "https://canary@example.com/s/canary9f8e7d6c5b4a/mcp?team=canary&x=canary"
     servers = {

@@ -10,8 +10,11 @@ from collections.abc import Iterator, Sequence
 from agentx_node.redaction import REDACTED
 
 MAX_COMMAND_CHARS = 2000
+# Bounds how deeply one word can nest commands.
+MAX_QUOTES = 100
 
-_NAME = r"[\w.-]*(?i:key|token|secret|pass|pwd|auth|credential|cookie|header|bearer|dsn)[\w.-]*"
+_TELLING = "key|token|secret|pass|pwd|auth|credential|cookie|header|bearer|dsn"
+_NAME = rf"[\w.-]{{0,60}}(?i:{_TELLING})[\w.-]{{0,60}}"
 _FLAG = rf"(?:-{_NAME}|-[Hekptu]|--(?:env|user|pat))"
 _PRECEDES_A_SECRET = re.compile(rf"{_FLAG}|{_NAME}:|Bearer|Basic")
 # A variable, a telling flag or a header, with its value in the same word.
@@ -19,7 +22,10 @@ _NAMES_ITS_SECRET = re.compile(rf"\w[\w.-]*=|{_FLAG}=|{_NAME}:(?!//) *(?=[^*\s])
 _JSON = re.compile(r"""[{,]\s*\\?["'][^"']*["']\s*:""")
 _WORD = re.compile(r"""((?:"(?:\\.|[^"\\])*"|'[^']*'|\S)+)""")
 _QUOTED = re.compile(r"""(["'])(.*)\1""", re.S)
-_IN_ADDRESS = re.compile(r"(://)\S*(?=@)|([?&;][\w.-]+=)[^&\s]+|(?<=\w)([?#])[^=\s]+$")
+_IN_ADDRESS = re.compile(
+    # A login, with or without a scheme; a query's value; a bare query or a fragment.
+    r"(://|^[\w.-]+:(?!//))\S{1,300}(?<!/)(?=@)|([?&;][\w.-]+=)[^&\s]+|(?<=\w)([?#])[^=\s]+$"
+)
 _PIECE = re.compile(r"[\w+=-]{12,}")
 _RANDOM = re.compile(r"(?i)(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}|[a-z\d]{28}|(?:-[a-f\d]{4}){3}-")
 
@@ -35,13 +41,15 @@ def hide_in_command(command: str) -> str:
 
 def hide_in_arguments(arguments: Sequence[str]) -> Iterator[str]:
     for before, word in zip(("", *arguments), arguments, strict=False):
-        is_announced = _PRECEDES_A_SECRET.fullmatch(before[-80:]) and not word.startswith("--")
+        is_announced = _PRECEDES_A_SECRET.fullmatch(before) and not word.startswith("--")
         yield REDACTED if is_announced or len(word) > MAX_COMMAND_CHARS else _hide_in_word(word)
 
 
 def _hide_in_word(word: str) -> str:
     if named := _NAMES_ITS_SECRET.match(word):
         return named[0] + REDACTED
+    if word.count('"') + word.count("'") > MAX_QUOTES:
+        return REDACTED
     if quoted := _QUOTED.fullmatch(word):
         return quoted[1] + _hide_in_word(quoted[2]) + quoted[1]
     if _JSON.search(word):
