@@ -1,6 +1,5 @@
 """Reads one tool call's whole input, output and diff back from the transcript."""
 
-import difflib
 import os
 from contextlib import suppress
 from typing import Any
@@ -10,14 +9,8 @@ import msgspec
 from agentx_node.collectors.base import ToolDetail
 from agentx_node.collectors.claude_code.files import session_folder
 from agentx_node.collectors.claude_code.lines import LINES, Block, Line
-from agentx_node.collectors.claude_code.tools import describe
 from agentx_node.collectors.tail import MAX_LINE_BYTES, UNDECODABLE
-from agentx_node.redaction import safe
-
-DETAIL_CHARS = 200_000
-# difflib is quadratic at worst; longer edits are shown as all old, then all new.
-_MAX_COMPARED_LINES = 2000
-_IN_THE_DIFF = ("old_string", "new_string", "edits", "content")
+from agentx_node.collectors.tools import DETAIL_CHARS, compare, detail_of
 
 
 class _Hunk(msgspec.Struct, rename="camel"):
@@ -48,8 +41,7 @@ def read_tool_call(
             outcome = msgspec.json.decode(answered[0].tool_use_result, type=_Outcome)
         output = _spilled_output(path, outcome.persisted_output_path) or answered[1].output
     diff = _patch(outcome.structured_patch) or _diff(call.name, call.arguments)
-    shown = {k: v for k, v in call.arguments.items() if not (diff and k in _IN_THE_DIFF)}
-    return ToolDetail(*(safe(text, DETAIL_CHARS) for text in (describe(shown), output, diff)))
+    return detail_of(call.arguments, output, diff)
 
 
 def _find(path: str, offset: int, call_id: str, field: str) -> tuple[Line, Block] | None:
@@ -82,17 +74,9 @@ def _diff(tool: str | None, arguments: dict[str, Any]) -> str:
     """For calls that have no patch on record: pending, refused, or made by a subagent."""
     match tool, arguments:
         case "Write", {"content": str(content)}:
-            return _compare("", content)
+            return compare("", content)
         case "Edit", {"old_string": str(old), "new_string": str(new)}:
-            return _compare(old, new)
+            return compare(old, new)
         case "MultiEdit", {"edits": list(edits)}:
             return "\n@@\n".join(_diff("Edit", edit) for edit in edits)
     return ""
-
-
-def _compare(old: str, new: str) -> str:
-    before, after = (text[: 2 * DETAIL_CHARS].splitlines() for text in (old, new))
-    if max(len(before), len(after)) > _MAX_COMPARED_LINES:
-        return "\n".join([f"-{line}" for line in before] + [f"+{line}" for line in after])
-    _, _, _, *lines = [*difflib.unified_diff(before, after, lineterm="")] or [""] * 3
-    return "\n".join(lines)
