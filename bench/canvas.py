@@ -14,16 +14,24 @@ AGENTS = SESSIONS * (1 + SUBAGENTS_EACH)
 FRAMES = 300
 TOOLS = ("Read", "Edit", "Bash", "WebFetch", "Grep")
 
-# Reading a pixel back makes the browser paint at once, so a frame's time includes its painting.
+# The second callback runs once the panels have been morphed. What it reads makes the browser lay
+# out the page and paint the map at once, so a frame's time includes both.
 _TIME_FRAMES = """
 const ask = requestAnimationFrame;
 window.frameMs = [];
-window.requestAnimationFrame = (draw) => ask((time) => {
-    const started = performance.now();
-    draw(time);
-    document.getElementById("map").getContext("2d").getImageData(0, 0, 1, 1);
-    frameMs.push(performance.now() - started);
-});"""
+window.requestAnimationFrame = (draw) => {
+    let started;
+    ask((time) => {
+        started = performance.now();
+        draw(time);
+    });
+    ask(() => {
+        const map = document.getElementById("map");
+        map.getBoundingClientRect();
+        map.getContext("2d").getImageData(0, 0, 1, 1);
+        frameMs.push(performance.now() - started);
+    });
+};"""
 _NEXT_FRAMES = """count => new Promise((done) => {
     frameMs.length = 0;
     setInterval(() => frameMs.length >= count && done(frameMs.slice(0, count)), 100);
@@ -49,6 +57,7 @@ def start_agents(root):
             for call in range(CALLS_EACH):
                 agent.at += 1500
                 agent.result(agent.call(TOOLS[call % len(TOOLS)], file_path=f"src/{call}.py"), "")
+            agent.at = system_clock()
             agent.reply("That is the first half done, and the second comes next.")
             agent.call("Bash", command="make test")
 
@@ -67,5 +76,9 @@ def frames(hub, rounds):
         page.add_init_script(_TIME_FRAMES)
         page.goto(f"{hub}/canvas")
         expect(page.locator(".state-working")).to_have_count(AGENTS, timeout=60_000)
-        samples = [p95(page.evaluate(_NEXT_FRAMES, FRAMES)) for _ in range(rounds)]
-    yield row(f"Canvas frame with {AGENTS} agents, p95", "ms", samples)
+        live = [p95(page.evaluate(_NEXT_FRAMES, FRAMES)) for _ in range(rounds)]
+        page.get_by_label("Replay speed").select_option("4")
+        page.get_by_role("button", name="Review").click()
+        replayed = [p95(page.evaluate(_NEXT_FRAMES, FRAMES))]
+    yield row(f"Canvas frame with {AGENTS} agents, p95", "ms", live)
+    yield row("The same in a replay", "ms", replayed)

@@ -73,7 +73,7 @@ def _requests(db: Db, run: Row, steps: Sequence[pb.Step]) -> list[Row]:
     return db.execute(
         """SELECT at, coalesce(cost_nanousd, 0) AS cost, input + cache_read + cache_write AS context
            FROM usage WHERE session = :session AND subagent = :subagent AND at >= :first
-               AND (:is_running OR at <= :moved_at) ORDER BY at, seq""",
+               AND (:is_running OR at <= :moved_at) AND NOT withdrawn ORDER BY at, seq""",
         {**run, "first": steps[0].at},
     ).fetchall()
 

@@ -80,7 +80,7 @@ def test_the_keyboard_reaches_a_conversation_an_earlier_moment_and_a_replay(mach
     session = working(machine)
     session.result(session.call("Edit", file_path="/home/demo/shop/src/cart.py"), "Done")
     session.at += 5000
-    session.reply("All green.")
+    session.reply("All **green**.")
     page = open_canvas(machine, visit)
     panel = page.locator("#panel")
     page.get_by_role("button", name="Run the tests").press("Enter")
@@ -110,6 +110,8 @@ def test_ended_sessions_leave_the_map_unless_kept_and_a_project_can_be_picked(ma
     expect(agents).to_have_count(1)
     page.get_by_label("Ended").check()
     expect(agents).to_contain_text(["Still here", "Long gone"])
+    page.reload()
+    expect(agents).to_have_count(2)
     page.get_by_label("Project").select_option("blog")
     expect(agents).to_have_count(1)
     expect(agents).to_contain_text(["Long gone"])

@@ -27,7 +27,7 @@ def scene_with(hub, steps, address=SCENE):
 
 def at_work(machine):
     """A session and its subagent, with seven steps. All of their text has the secret in it."""
-    session = machine.session()
+    session = machine.session(ago_ms=0)
     session.set_status("busy")
     session.prompt(f"Find the {SECRET}")
     session.at += 1000
@@ -56,7 +56,8 @@ def test_a_subagent_hangs_off_its_session_and_their_steps_add_up_to_their_cost(m
     assert spent(child) == pytest.approx(child["cost_usd"])
     assert spent(parent) + spent(child) == pytest.approx(parent["cost_usd"])
     prompt, *made = steps_of(parent)
-    assert not prompt["cost_nanousd"] and all(step["cost_nanousd"] for step in made)
+    assert not prompt["cost_nanousd"]
+    assert all(step["cost_nanousd"] for step in made)
     assert 0 < made[0]["context_tokens"] < made[1]["context_tokens"] < made[2]["context_tokens"]
 
 
@@ -85,7 +86,8 @@ def test_a_flood_of_steps_neither_breaks_the_scene_nor_crowds_out_a_quiet_agent(
     scene = hub.until(SCENE, lambda scene: sum(bool(a["runs"]) for a in scene["agents"]) == 2)
     steps = {agent["id"]: steps_of(agent) for agent in scene["agents"]}
     assert len(steps[quiet.id]) == 2
-    assert steps[busy.id][0]["position"] > 1 and steps[busy.id][-1]["position"] == 3001
+    assert steps[busy.id][0]["position"] > 1
+    assert steps[busy.id][-1]["position"] == 3001
 
 
 def test_a_viewer_gets_the_shape_of_the_work_and_no_text(machine):

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from agentx_aggregator.fleet.records import Held
 from agentx_aggregator.hub.context import Visit
+from agentx_aggregator.hub.markdown import markdown
 from agentx_aggregator.hub.posts import Origin, acting_run, origin_of, title_of
 from agentx_core.figures import cost_usd
-from agentx_core.words import RunStatus, SessionState, agent_name
+from agentx_core.words import RunStatus, SessionState, StepKind, agent_name
 from agentx_proto.v1 import mesh_pb2 as pb
 
 _SUBAGENT_STATES: dict[str, str] = {
@@ -26,6 +28,8 @@ class Stretch:
     moved_at: int
     is_running: bool
     steps: list[pb.Step]
+    replies_html: dict[str, str]
+    """By the step's position."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +117,23 @@ def agents_of(visit: Visit, held: Held[pb.Session], drawn: Iterable[Drawn]) -> I
 
 def _stretches(drawn: Sequence[Drawn]) -> list[Stretch]:
     return [
-        Stretch(run.id, run.started_at, run.moved_at, run.status == RunStatus.RUNNING, steps)
+        Stretch(
+            id=run.id,
+            started_at=run.started_at,
+            moved_at=run.moved_at,
+            is_running=run.status == RunStatus.RUNNING,
+            steps=steps,
+            replies_html={
+                str(step.position): _as_html(step.text + "…" * step.clipped)
+                for step in steps
+                if step.kind == StepKind.REPLY and step.text
+            },
+        )
         for run, steps in drawn
     ]
+
+
+# Each change sends the same replies again, and a scene has more than `markdown` remembers.
+@lru_cache(maxsize=4096)
+def _as_html(reply: str) -> str:
+    return str(markdown(reply))

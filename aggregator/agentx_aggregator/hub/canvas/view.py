@@ -55,7 +55,7 @@ async def scene(visit: Visit) -> Scene:
     machines = [machine for machine in at_work if machine in in_view]
     shown = [held for held in wanted if held.machine not in machines[MAX_MACHINES:]][:MAX_SESSIONS]
 
-    asked = pb.ReadSceneRequest(window_ms=window_ms, project=project, cap=visit.level)
+    asked = pb.ReadSceneRequest(window_ms=window_ms, project=project or "", cap=visit.level)
     answers, missing = await visit.hub.latest.ask(
         machines[:MAX_MACHINES], "ReadScene", asked, pb.Lanes, SCENE_PATIENCE_SECONDS
     )

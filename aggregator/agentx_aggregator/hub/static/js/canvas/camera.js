@@ -1,8 +1,8 @@
 // Which part of the map is in view. It keeps all agents in view until someone moves it.
 
 const MIN_ZOOM = 0.05, MAX_ZOOM = 2.2, MAX_FITTED_ZOOM = 1.15;
-// Around the outermost agents: in map units for their calls, and in pixels for their names.
-const MARGIN = { x: 130, y: 85, pixels: 42 };
+// Around the outermost agents, for their labels: in map units, and as a part of the stage.
+const MARGIN = { x: 130, y: 85, part: 0.05 };
 
 export class Camera {
   x = 0;
@@ -40,7 +40,7 @@ export class Camera {
     if (!this.isFitting || !places.length) return false;
     const span = (axis, pixels) => {
       const all = places.map((place) => place[axis]), low = Math.min(...all), high = Math.max(...all);
-      return [(low + high) / 2, (pixels - 2 * MARGIN.pixels) / (high - low + 2 * MARGIN[axis])];
+      return [(low + high) / 2, (pixels * (1 - 2 * MARGIN.part)) / (high - low + 2 * MARGIN[axis])];
     };
     const [[x, across], [y, down]] = [span("x", this.#surface.width), span("y", this.#surface.height)];
     const zoom = Math.max(Math.min(across, down, MAX_FITTED_ZOOM), MIN_ZOOM);

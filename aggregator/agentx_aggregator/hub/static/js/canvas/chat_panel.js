@@ -1,6 +1,6 @@
 // The selected agent's conversation, in the markup of a run's page.
 
-import { html, icon, url, withheld } from "./markup.js";
+import { html, icon, sanitisedByHub, url, withheld } from "./markup.js";
 import { capitalized, clockTime, contextOf, costOf, dotted, stateOf, subjectOf } from "./wording.js";
 
 const MAX_STEPS = 200;
@@ -48,6 +48,7 @@ function words(step) {
   if (step.kind === "thought") {
     return html`<details><summary>${icon("chevron-right")}<span>Thinking</span><i class="one-line">${step.text}</i></summary>${detail(step)}</details>`;
   }
-  return html`<p class="typed">${step.text}${step.clipped && "…"}</p>
+  return html`
+    ${step.html ? html`<div class="prose">${sanitisedByHub(step.html)}</div>` : html`<p class="typed">${step.text}${step.clipped && "…"}</p>`}
     ${step.clipped && html`<details><summary class="link">Show all of it</summary>${detail(step)}</details>`}`;
 }

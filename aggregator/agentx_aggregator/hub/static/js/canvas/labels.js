@@ -5,8 +5,10 @@ import { contextOf, dotted, stateOf, subjectOf } from "./wording.js";
 
 const NAME = "600 13px", STRONG = "600 11px", SMALL = "400 11px", SPEECH = "400 12px";
 const PILL_HEIGHT = 20;
-// Further out than this, only the selected agent has more than its name.
-const DETAIL_ZOOM = 0.3;
+// Further out, an agent that is not selected has only its name and its latest call.
+const DETAIL_ZOOM = 0.48;
+// And then only sessions have names, and only open calls have dots.
+export const OVERVIEW_ZOOM = 0.3;
 
 const overlap = (a, b) =>
   a.left < b.left + b.width && b.left < a.left + a.width && a.top < b.top + b.height && b.top < a.top + a.height;
@@ -22,16 +24,18 @@ export function drawLabels(surface, marks, bodies, zoom, callColour) {
   };
   const rank = ({ figure, isSelected }) => isSelected * 4 + (figure.state === "needs_you") * 2 + !figure.parent;
   const ranked = marks.toSorted((a, b) => rank(b) - rank(a));
-  const detailed = ranked.filter((mark) => mark.isSelected || zoom >= DETAIL_ZOOM);
-  const drawCalls = (from, to) => {
-    for (const mark of detailed) {
+  const shownFrom = (least) => ranked.filter((mark) => mark.isSelected || zoom >= least);
+  const detailed = shownFrom(DETAIL_ZOOM);
+  const drawCalls = (callers, from, to) => {
+    for (const mark of callers) {
       for (const call of mark.calls.slice(from, to)) drawCall(surface, mark, call, callColour(surface, mark.figure, call), claim);
     }
   };
-  for (const mark of ranked) drawName(surface, mark, detailed.includes(mark), claim);
-  drawCalls(0, 1);
+  const named = ranked.filter((mark) => zoom >= OVERVIEW_ZOOM || rank(mark) > 0);
+  for (const mark of named) drawName(surface, mark, detailed.includes(mark), claim);
+  drawCalls(shownFrom(OVERVIEW_ZOOM), 0, 1);
   for (const mark of detailed) if (mark.figure.reply) drawBubble(surface, mark, claim);
-  drawCalls(1);
+  drawCalls(detailed, 1);
   return boxes;
 }
 
@@ -40,11 +44,12 @@ function drawName(surface, mark, isDetailed, claim) {
   const isCalm = figure.state === "working";
   const facts = dotted(isCalm ? (figure.parent ? figure.agent.kind : figure.agent.project) : stateOf(figure), contextOf(figure));
   const tone = { needs_you: colours.wait, failed: colours.fail }[figure.state] ?? colours.muted;
-  for (const room of isDetailed ? [190, 130, 84] : [84]) {
+  const top = mark.y + Math.max(mark.reach + 4, isDetailed ? 1.5 * PILL_HEIGHT + 3 : 0);
+  for (const room of isDetailed ? [190, 130, 84] : [120, 84, 56]) {
     const name = surface.line(figure.agent.title, isDetailed ? NAME : STRONG, room);
     const lines = isDetailed ? [name, surface.line(facts, SMALL, room + 20)] : [name];
     const width = Math.max(...lines.map((line) => line.width)) + 8;
-    const box = { left: x - width / 2, top: mark.y + mark.reach + 4, width, height: lines.length * 16 };
+    const box = { left: x - width / 2, top, width, height: lines.length * 16 };
     if (!claim(mark, box)) continue;
     pen.globalAlpha = figure.opacity * 0.85;
     panel(surface, box, 4, colours.page);

@@ -1,5 +1,6 @@
 // Canvas: ties the scene, the map, the timeline and the panels together, and decides when to draw.
 
+import { refresh } from "../live.js";
 import { Camera } from "./camera.js";
 import { listenForGestures } from "./gestures.js";
 import { Layout } from "./layout.js";
@@ -16,7 +17,7 @@ import { dotted, subjectOf } from "./wording.js";
 const PANELS_MS = 250;
 const LONGEST_FRAME_MS = 250;
 
-const settings = document.getElementById("canvas").dataset;
+const ended = document.getElementById("ended");
 const canvas = document.getElementById("map");
 const lessMotion = matchMedia("(prefers-reduced-motion: reduce)");
 let scene, figures = [], targets = [];
@@ -62,7 +63,7 @@ function frame(time) {
 }
 
 function takeMoment(time) {
-  figures = figuresAt(scene, playhead, "keepsEnded" in settings);
+  figures = figuresAt(scene, playhead, (agent) => ended.checked || agent.id === panels.selected);
   timeline.show(scene.events);
   if (isStale || !playhead.isPlaying || time - panelsAt > PANELS_MS) {
     panelsAt = time;
@@ -88,10 +89,19 @@ listenForGestures(canvas, camera, {
   },
 });
 
-followScene(settings.scene, (fetched) => {
+followScene(document.getElementById("canvas").dataset.scene, (fetched) => {
   scene = fetched;
   playhead.follow(scene);
   layout.keepOnly(scene.agents);
+  update();
+});
+
+// Without loading the page again, which would lose the moment and the selection.
+ended.addEventListener("change", () => {
+  const address = new URL(location);
+  address.searchParams.set("ended", Number(ended.checked));
+  history.replaceState(null, "", address);
+  refresh();
   update();
 });
 

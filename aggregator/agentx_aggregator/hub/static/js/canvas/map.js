@@ -1,6 +1,6 @@
 // Draws the agents: hexagons, tool rings, the lines to subagents and the dots of recent calls.
 
-import { drawLabels } from "./labels.js";
+import { drawLabels, OVERVIEW_ZOOM } from "./labels.js";
 import { costOf } from "./wording.js";
 
 const RADIUS = { session: 38, subagent: 29 };
@@ -30,7 +30,7 @@ export function drawMap(surface, figures, placeOf, zoom, { selected, flowMs }) {
       targets.push({ ...around(call, call.radius + 2), figure: mark.figure, step: call.step });
     }
   }
-  const bodies = inView.map((mark) => ({ ...around(mark, mark.reach), figure: mark.figure }));
+  const bodies = inView.map((mark) => ({ ...around(mark, mark.radius * 1.1), figure: mark.figure }));
   return [...drawLabels(surface, inView, bodies, zoom, callColour), ...bodies, ...targets];
 }
 
@@ -39,11 +39,12 @@ const around = ({ x, y }, reach) => ({ left: x - reach, top: y - reach, width: 2
 function markOf(figure, { x, y }, zoom, selected) {
   const radius = Math.max(RADIUS[figure.parent ? "subagent" : "session"] * zoom ** 0.75, 5);
   const reach = radius * 1.27, orbit = reach * 1.22 + 6;
-  const calls = figure.floating.map((call) => {
+  const isSelected = figure.agent.id === selected;
+  const calls = figure.floating.filter((call) => call.isOpen || isSelected || zoom >= OVERVIEW_ZOOM).map((call) => {
     const angle = SLOT_ANGLES[call.slot];
     return { ...call, x: x + Math.cos(angle) * orbit, y: y + Math.sin(angle) * orbit, radius: Math.min(2 + zoom * 2, 4) };
   });
-  return { figure, x, y, radius, reach, calls, isSelected: figure.agent.id === selected };
+  return { figure, x, y, radius, reach, calls, isSelected };
 }
 
 function callColour(surface, figure, call) {
@@ -78,7 +79,9 @@ function drawAgent(surface, { figure, x, y, radius, reach, isSelected }) {
   const tone = { working: colours.accent, needs_you: colours.waiting, failed: colours.fail }[figure.state] ?? colours.other;
   if (isSelected) {
     pen.globalAlpha = 0.16;
-    surface.dot(x, y, reach + 5, colours.accent);
+    surface.dot(x, y, reach + 4, colours.accent);
+    pen.globalAlpha = 1;
+    surface.finish(null, colours.accent, 1.5);
   }
   pen.globalAlpha = figure.opacity;
   pen.beginPath();
@@ -99,7 +102,7 @@ function drawAgent(surface, { figure, x, y, radius, reach, isSelected }) {
     pen.restore();
   }
   pen.globalAlpha = figure.opacity;
-  const text = costOf(figure), size = Math.floor(Math.min(radius * 0.44, (radius * 2.45) / text.length, 22));
+  const text = costOf(figure), size = Math.floor(Math.min(radius * 0.25 + 5, (radius * 2.55) / text.length, 22));
   if (size < 8) return;
   const cost = surface.line(text, `600 ${size}px`, Infinity);
   surface.write(cost, x - cost.width / 2, y + 1, colours.text);

@@ -12,6 +12,7 @@ function escaped(value) {
 }
 
 export const html = (parts, ...values) => new Markup(String.raw({ raw: parts }, ...values.map(escaped)));
+export const sanitisedByHub = (text) => new Markup(text);
 export const icon = (name) => html`<svg class="icon" aria-hidden="true"><use href="${icons}#${name}"/></svg>`;
 export const url = (...parts) => hub + parts.map(encodeURIComponent).join("/");
 

@@ -10,13 +10,13 @@ const OVER = new Set(["ended", "failed", "offline"]);
 const fading = (age) => Math.max(0, Math.min(1, (LINGER_MS - age) / FADE_MS));
 const usd = (steps) => steps.reduce((sum, step) => sum + step.cost_nanousd, 0) / 1e9;
 
-// Sessions in the scene's order, each followed by its subagents.
-export function figuresAt(scene, { at, isLive }, keepsEnded) {
+// Sessions in the scene's order, each followed by its subagents. One that `isKept` never fades out.
+export function figuresAt(scene, { at, isLive }, isKept) {
   const figures = new Map();
   for (const agent of scene.agents) {
     // Live, a step counts even if its machine's clock has dated it a little ahead.
     const count = isLive ? agent.steps.length : agent.steps.findLastIndex((step) => step.at <= at) + 1;
-    const figure = figureOf(agent, agent.steps.slice(0, count), at, isLive, keepsEnded);
+    const figure = figureOf(agent, agent.steps.slice(0, count), at, isLive, isKept(agent));
     const parent = (figure.parent = figures.get(agent.parent));
     const spentLater = usd(agent.steps.slice(count));
     for (const payer of [figure, parent]) {
@@ -28,7 +28,7 @@ export function figuresAt(scene, { at, isLive }, keepsEnded) {
   return [...figures.values()].filter((figure) => figure.opacity > 0);
 }
 
-function figureOf(agent, steps, at, isLive, keepsEnded) {
+function figureOf(agent, steps, at, isLive, isKept) {
   const state = isLive ? agent.state : earlierState(agent, at);
   const left = OVER.has(state) ? fading(at - agent.moved_at) : 1;
   const calls = steps.filter((step) => step.kind === "tool");
@@ -36,7 +36,7 @@ function figureOf(agent, steps, at, isLive, keepsEnded) {
   const measured = steps.findLast((step) => step.context_tokens)?.context_tokens ?? 0;
   return {
     agent, steps, state, calls,
-    opacity: isLive || agent.started_at <= at ? Math.max(left, keepsEnded ? KEPT_OPACITY : 0) : 0,
+    opacity: isLive || agent.started_at <= at ? Math.max(left, isKept ? KEPT_OPACITY : 0) : 0,
     cost: agent.cost_usd,
     context: steps.length === agent.steps.length ? agent.context_tokens : measured,
     ring: calls.slice(-RING_CALLS),

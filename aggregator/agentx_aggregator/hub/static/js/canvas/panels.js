@@ -7,6 +7,8 @@ import { fill } from "./markup.js";
 
 const END_PIXELS = 40;
 
+const reveal = (element) => element.scrollIntoView({ block: "nearest" });
+
 export class Panels {
   selected = null;
   #open = "cost";
@@ -25,6 +27,11 @@ export class Panels {
       // The button is about to go, and the keyboard must not lose its place.
       this.#panel.focus({ preventScroll: true });
       this.select(chosen.agent, chosen.step);
+    });
+    // Input and output make the row that was just opened taller.
+    this.#panel.addEventListener("htmx:after:swap", ({ target }) => {
+      const step = target.closest(".step");
+      if (step?.contains(document.activeElement)) reveal(step);
     });
   }
 
@@ -56,13 +63,12 @@ export class Panels {
     // An open call may just have got its result. This is what makes live.js look.
     opened?.dispatchEvent(new Event("toggle"));
     if (isFresh || (isChat && isAtEnd && !opened)) panel.scrollTop = isChat ? panel.scrollHeight : 0;
+    // On a phone the panel is below the fold.
+    if (isFresh && isChat) reveal(panel);
     const step = wantedStep && document.getElementById(wantedStep);
     if (!step) return;
     step.querySelector("details")?.setAttribute("open", "");
     step.querySelector("summary")?.focus({ preventScroll: true });
-    // Once more when its input and output have loaded and made it taller.
-    const reveal = () => step.scrollIntoView({ block: "nearest" });
-    step.addEventListener("htmx:after:swap", reveal, { once: true });
-    reveal();
+    reveal(step);
   }
 }

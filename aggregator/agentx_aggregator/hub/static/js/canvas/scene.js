@@ -39,6 +39,7 @@ function prepared(scene) {
         const isOpen = step.kind === "tool" && !step.ended_at && run.is_running;
         step.until = isOpen ? Infinity : step.ended_at || step.at;
         step.run = run.id;
+        step.html = run.replies_html[step.position];
         step.id = `step-${run.id}-${step.position}`;
       }
     }
