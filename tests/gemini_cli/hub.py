@@ -1,7 +1,20 @@
-"""What the tests of clients with no pid file share."""
+"""What the tests of Gemini CLI and opencode share."""
 
+import json
+import os
 import shutil
 import subprocess
+import sys
+
+from tests.support.machine import TESTS
+
+
+def start_stub(machine, script):
+    """The address of a model API that follows the script."""
+    assert os.environ.get("AGENTX_ISOLATED"), "Run this with scripts/test --clients."
+    (machine.home / "script.json").write_text(json.dumps(script))
+    stub = (sys.executable, TESTS / "tools/stub_openai_gemini.py", "script.json", "--port", 0)
+    return machine.spawn(*stub, stdout=subprocess.PIPE, text=True).stdout.readline().strip()
 
 
 def stand_in(machine, name, cwd):

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from agentx_node.collectors.opencode import changes, database
@@ -53,7 +52,7 @@ def replay(db, kind, event):
 
 
 @each_recording
-@settings(max_examples=3)
+@settings(max_examples=3, phases=[Phase.generate])
 @given(random=st.randoms(use_true_random=True), often=st.sampled_from([0.4, 0.1]))
 def test_restarts_between_any_of_the_clients_writes_give_the_same_store(case, random, often):
     with tempfile.TemporaryDirectory() as scratch:
@@ -171,6 +170,6 @@ def test_an_update_reads_only_its_own_session(machine, db, monkeypatch):
 
 @pytest.mark.parametrize("table", ["account", "control_account", "credential", "session_share"])
 def test_the_tables_with_secrets_cannot_be_read(machine, db, table):
-    with database.open_database(str(machine.home / DATABASE)) as opened:
-        with pytest.raises(sqlite3.DatabaseError, match="prohibited"):
-            opened._value(f"SELECT * FROM {table}")
+    path = str(machine.home / DATABASE)
+    with pytest.raises(OSError, match="prohibited"), database.open_database(path) as opened:
+        opened._value(f"SELECT * FROM {table}")

@@ -25,6 +25,13 @@ def read_spend(path: str, after: Cursor | None, prices: Prices) -> tuple[Spendin
             output = (tokens.output or 0) + (tokens.thoughts or 0)
             request = (line.model_name or "unknown", at, fresh, output, cached, 0, 0, 0, 0, 0)
             origin = (f"gemini/{line.id}", session, subagent, "", calls)
-            usage[line.id] = (*origin, *request, *prices.cost(*request))
+            row = (*origin, *request, *prices.cost(*request))
+            # Versions of a message differ only in their counts, and the fullest stands.
+            usage[line.id] = max(row, usage.get(line.id, row), key=_counts)
         spending = Spending(list(usage.values()), session, cwd, bool(subagent))
         return spending, tail.cursor(b"%d" % at)
+
+
+def _counts(row: UsageRow) -> tuple[int, int]:
+    """Tool calls, then tokens."""
+    return row[4], sum(row[7:10])

@@ -78,9 +78,10 @@ class LiveSessions:
             key = stamp(path), oldest.started_at
             if path not in self._read or self._read[path][0] != key:
                 # Should this fail, the sessions stay as they last were.
-                self._read[path] = key, self._read.get(path, (key, []))[1]
+                known = self._read[path][1] if path in self._read else []
+                self._read[path] = key, known
                 with open_database(path) as database:
-                    self._read[path] = key, _activities(database, oldest.started_at)
+                    self._read[path] = key, _activities(database, oldest.started_at, known)
             return self._read[path][1]
         return []
 
@@ -96,26 +97,27 @@ class LiveSessions:
                 self._logs[path] = tail.cursor(b"")
 
 
-def _activities(database: Database, since: int) -> list[_Activity]:
-    found = []
-    for session in filter(None, map(database.session, database.sessions_updated_since(since))):
-        # The one before the last is still at work if a prompt has been queued behind it.
-        messages = database.messages(session, last=2)
-        if not messages or messages[-1].at < since:
-            found.append(_Activity(session, False, session.updated_at, []))
-        elif (last := messages[-1]).ends_turn:
-            found.append(
-                _Activity(session, False, database.instant(last.completed_at, last.at), [])
-            )
-        else:
-            silent = [
-                (call.tool, call.at)
-                for message in messages
-                for call in message.calls
-                if call.state.status == "running" and not call.state.metadata and call.at >= since
-            ]
-            found.append(_Activity(session, True, database.prompted_at(session) or last.at, silent))
-    return found
+def _activities(database: Database, since: int, known: list[_Activity]) -> list[_Activity]:
+    """Newest first. A server gathers many sessions, so those that have settled are not reread."""
+    settled = {one.session: one for one in known[1:] if not one.is_at_work}
+    sessions = filter(None, map(database.session, database.sessions_updated_since(since)))
+    return [settled.get(session) or _activity(database, session, since) for session in sessions]
+
+
+def _activity(database: Database, session: Session, since: int) -> _Activity:
+    # The one before the last is still at work if a prompt has been queued behind it.
+    messages = database.messages(session, last=2)
+    if not messages or messages[-1].at < since:
+        return _Activity(session, False, session.updated_at, [])
+    if (last := messages[-1]).ends_turn:
+        return _Activity(session, False, database.instant(last.completed_at, last.at), [])
+    silent = [
+        (call.tool, call.at)
+        for message in messages
+        for call in message.calls
+        if call.state.status == "running" and not call.state.metadata and call.at >= since
+    ]
+    return _Activity(session, True, database.prompted_at(session) or last.at, silent)
 
 
 def _may_run(client: RunningClient, session: Session) -> bool:

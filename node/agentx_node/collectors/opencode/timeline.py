@@ -20,6 +20,8 @@ _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-\S+")
 _TASK = re.compile(r"(.*) \(@(\S+) subagent\)", re.S)
 # `opencode run` has nobody to ask, and says so in the session's rules.
 _ASKS_NOTHING = '{"permission":"question","pattern":"*","action":"deny"}'
+# It also quotes a prompt that has a space in it.
+_QUOTED = re.compile(r'"((?:\\"|[^"])*+)"')
 
 
 def read_timeline(path: str, after: Cursor | None, is_usual: bool) -> tuple[Timeline, Cursor]:
@@ -42,7 +44,7 @@ class _Reader:
 
     def take(self, message: Message) -> None:
         run = self.builder.latest_run(self.session.root, self.session.subagent)
-        if message.role == "user" and (prompt := self._prompt_of(message)):
+        if message.role == "user" and (prompt := _prompt_of(message)):
             # A subagent's whole work is one run, however often it is prompted.
             run = run if run and run.subagent else self._start_run(message)
             self.builder.prompt(run, message.at, prompt)
@@ -68,12 +70,6 @@ class _Reader:
         for number, (text, status) in enumerate(self.database.plan(session)):
             if status != "cancelled":
                 self.builder.set_plan_step(facts, str(number), text, status)
-
-    def _prompt_of(self, message: Message) -> str:
-        typed = (part for part in message.parts if part.type == "text" and not part.synthetic)
-        text = "\n\n".join(part.text for part in typed if isinstance(part.text, str)).strip()
-        is_quoted = self.source == "script" and len(text) > 1 and text[0] == text[-1] == '"'
-        return text[1:-1].replace('\\"', '"') if is_quoted else text
 
     def _take_response(self, message: Message, run: RunFacts) -> None:
         run.model = message.model or run.model
@@ -132,3 +128,10 @@ class _Reader:
             run.description = one_line(task[1] if task else session.title, LINE_CHARS)
             run.subagent_type = one_line(task[2] if task else "", LINE_CHARS)
         return run
+
+
+def _prompt_of(message: Message) -> str:
+    typed = (part for part in message.parts if part.type == "text" and not part.synthetic)
+    text = "\n\n".join(part.text for part in typed if isinstance(part.text, str)).strip()
+    quoted = _QUOTED.fullmatch(text)
+    return quoted[1].replace('\\"', '"') if quoted and " " in text else text
