@@ -2,7 +2,7 @@
 
 import socket
 import ssl
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -38,6 +38,8 @@ READERS = 3
 @dataclass(frozen=True, slots=True)
 class HubOptions:
     listener: socket.socket
+    own_intake: Callable[[], str]
+    """The address at which the hub's own node takes events, if it has one."""
     accepts_machines: bool = False
     start_problems: Sequence[str] = ()
     is_demo: bool = False
@@ -86,6 +88,7 @@ def _hub(home: Home, settings: Settings, options: HubOptions, fleet: Fleet) -> H
     return Hub(
         fleet=fleet,
         latest=Latest(fleet),
+        own_intake=options.own_intake,
         people=People(home, dashboard),
         zone=zone_named(settings.timezone),
         base_path="".join(f"/{part}" for part in dashboard.basePath.split("/") if part),

@@ -11,11 +11,11 @@ from agentx_core.calendar import Calendar, zone_named
 from agentx_core.clock import MINUTE_MS, system_clock
 from agentx_core.cost_report import CSV_COLUMNS, as_csv, cost_json, cost_rows, csv_cells
 from agentx_core.errors import AgentXError
-from agentx_core.figures import cost_usd, counted, dollars
+from agentx_core.figures import NANO, cost_usd, counted, dollars
 from agentx_core.home import Home
 from agentx_core.settings import Settings, load_settings
 from agentx_core.store.database import Db, Store, StoreError
-from agentx_core.store.spend import Spend, spend_by
+from agentx_core.store.spend import Spend, other_cost_nanousd, spend_by
 from agentx_node.index.indexer import Indexer
 
 _TIME_SPLITS = ("day", "week", "month")
@@ -45,6 +45,7 @@ def show_cost(
             since = calendar.start_of_last(days)
             splits = {by, "model", "day"} if form == "json" else {by, "model"}
             spend = {split: spend_by(db, calendar, split, since) for split in splits}
+            other = other_cost_nanousd(db, since)
 
     rows = spend[by]
     if by == "machine":
@@ -52,7 +53,7 @@ def show_cost(
     if by not in _TIME_SPLITS:
         rows = dict(sorted(rows.items(), key=lambda row: -row[1].cost_nanousd))
     if form == "json":
-        report = cost_json(spend["model"], spend["day"])
+        report = cost_json(spend["model"], spend["day"], other)
         plural = "branches" if by == "branch" else f"{by}s"
         click.echo(json.dumps({plural: cost_rows(rows)} | report))
     elif form == "csv":
@@ -60,6 +61,10 @@ def show_cost(
         click.echo(as_csv([[by, *CSV_COLUMNS], *lines]).encode(), nl=False)
     elif rows:
         _print_rows(by, rows)
+        if other:
+            click.echo(
+                f"\nOther requests, such as titles and web searches, add {dollars(other / NANO)}."
+            )
         _explain_unpriced(home, spend["model"])
     elif days:
         click.echo(f"No spend in the last {counted(days, 'day')}. Try --range all.")

@@ -119,6 +119,7 @@ def show_status(home: Home) -> None:
         click.echo(f"The node has run since {since}, as process {node['pid']}.")
         if node["build"] != str(installed_build()):
             click.echo(f"Restart pending: {installed_build()} has been installed since.")
+        click.echo(f"It takes events and OTLP at {node['intake']}.")
         if node["link"]:
             click.echo(inert(node["link"]))
     if hub:

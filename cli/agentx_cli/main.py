@@ -20,6 +20,8 @@ ELSEWHERE = {
     "report": "daemon",
     "daemon": "daemon",
     "service": "service",
+    "emit": "emit",
+    "search": "search",
 }
 
 

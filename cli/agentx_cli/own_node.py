@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentx_cli.running import announce, find, holding
 from agentx_core.clock import Clock
@@ -34,7 +34,11 @@ class OwnNode:
     ) -> None:
         """`given` is a membership and a key that replace those in the home."""
         self._home, self._settings, self._clock, self._given = home, settings, clock, given
-        self._address = ""
+        self._facts: dict[str, Any] = {}
+
+    def fact(self, name: str) -> str:
+        """Of the running node, in whichever process that is. Empty if there is none."""
+        return str((self._facts or find(self._home, "node") or {}).get(name, ""))
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[bool]:
@@ -51,7 +55,7 @@ class OwnNode:
         from agentx_keys.identity import Identity
         from agentx_keys.tls import LinkError, dial
 
-        address = self._address or (find(self._home, "node") or {}).get("address")
+        address = self.fact("address")
         if not address:
             raise LinkError("This machine's node is not running.")
         as_hub, as_node = map(Identity.kept_in, (self._home.hub_key, self._home.local_key))
@@ -70,6 +74,7 @@ class OwnNode:
         home = self._home
         async with running_node(home, self._settings, self._clock) as node:
             # Imported only now, so that the node reads history meanwhile.
+            from agentx_cli.intake import running_intake
             from agentx_keys.identity import Identity
             from agentx_node.service import OWN_HUB, NodeService, serving
             from agentx_reporter.reporting import Reporter
@@ -84,8 +89,11 @@ class OwnNode:
             joined = self._joined()
             service = NodeService(node, lambda: OWN_HUB, relays=lambda: joined() is None)
             as_hub, as_node = map(Identity.kept_in, (home.hub_key, home.local_key))
-            async with serving(service, "127.0.0.1:0", as_node, as_hub.fingerprint) as port:
-                self._address = f"127.0.0.1:{port}"
+            async with (
+                serving(service, "127.0.0.1:0", as_node, as_hub.fingerprint) as port,
+                running_intake(node, self._settings),
+            ):
+                self._facts = {"address": f"127.0.0.1:{port}", "intake": node.intake.address}
                 self._announce(node)
                 reporter = Reporter(node, identity, joined, lambda: self._announce(node))
                 async with in_background(reporter.run()):
@@ -101,7 +109,7 @@ class OwnNode:
         if link:
             log.warning(link)
         facts = {"build": str(node.build), "started_at": node.started_at, "link": link}
-        announce(self._home, "node", address=self._address, **facts)
+        announce(self._home, "node", **self._facts, **facts)
 
 
 def describe(hub: str, level: str, problem: str) -> str:

@@ -5,6 +5,7 @@ import socket
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -77,7 +78,8 @@ async def hub_and_node(
         from agentx_aggregator.server import HubOptions, running_hub
 
         own = DialledLink(node.connect, lambda: "loopback") if mode.has_node else None
-        options = HubOptions(listener, mode.accepts_machines, problems, mode.is_demo)
+        intake = partial(node.fact, "intake") if mode.has_node else str
+        options = HubOptions(listener, intake, mode.accepts_machines, problems, mode.is_demo)
         hub, ingest = await stack.enter_async_context(
             running_hub(home, settings, options, own, clock)
         )

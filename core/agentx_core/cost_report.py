@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from agentx_core.figures import cost_usd
+from agentx_core.figures import NANO, cost_usd
 from agentx_core.store.spend import Spend
 
 CSV_COLUMNS = ("requests", "input", "output", "cache_read", "cache_write", "cost_usd")
@@ -27,12 +27,15 @@ def cost_rows(spend: Mapping[str, Spend]) -> dict[str, Any]:
     return {name: cost_row(amount) for name, amount in spend.items()}
 
 
-def cost_json(models: Mapping[str, Spend], days: Mapping[str, Spend]) -> dict[str, Any]:
+def cost_json(
+    models: Mapping[str, Spend], days: Mapping[str, Spend], other_nanousd: int
+) -> dict[str, Any]:
     total = sum(models.values(), Spend())
     return {
         "total": cost_row(total) | {"tool_calls": total.tool_calls},
         "models": cost_rows(models),
         "days": cost_rows(days),
+        "other_requests": {"cost_usd": other_nanousd / NANO},
     }
 
 

@@ -40,6 +40,10 @@ class Home:
         return self.path / "pricing" / "custom.json"
 
     @property
+    def intake_port(self) -> Path:
+        return self.path / "intake.port"
+
+    @property
     def machine_key(self) -> Path:
         return self.keys / "machine.key"
 

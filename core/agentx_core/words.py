@@ -1,10 +1,12 @@
 """The states and kinds that records carry, spelt as they are stored and sent."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Literal
 
 
 class SessionState(StrEnum):
+    QUEUED = "queued"
     WORKING = "working"
     NEEDS_YOU = "needs_you"
     IDLE = "idle"
@@ -14,6 +16,7 @@ class SessionState(StrEnum):
 
 
 class RunStatus(StrEnum):
+    QUEUED = "queued"
     RUNNING = "running"
     DONE = "done"
     FAILED = "failed"
@@ -44,6 +47,9 @@ GRANTS: dict[Grant, str] = {
     "send": "send messages to terminal sessions here",
 }
 
+# Starts the id of a session that an agent reported, rather than left in a transcript.
+REPORTED = "reported-"
+
 _AGENT_NAMES = {
     "claude-code": "Claude Code",
     "codex": "Codex",
@@ -51,5 +57,5 @@ _AGENT_NAMES = {
 }
 
 
-def agent_name(agent: str) -> str:
-    return _AGENT_NAMES.get(agent, agent)
+def agent_name(agent: str, reported: Mapping[str, str] = {}) -> str:
+    return _AGENT_NAMES.get(agent) or reported.get(agent) or agent

@@ -12,7 +12,16 @@ LINK_LIFE_MS = 15 * 60 * 1000
 
 def owner_key(keys: Path) -> str:
     """What commands on the hub's own machine present."""
-    return kept(keys / "owner.key", lambda: secrets.token_urlsafe(32).encode()).decode().strip()
+    return _kept_key(keys / "owner.key")
+
+
+def intake_key(keys: Path) -> str:
+    """What this user's agents present. It lets them report, and nothing else."""
+    return _kept_key(keys / "intake.key")
+
+
+def _kept_key(path: Path) -> str:
+    return kept(path, lambda: secrets.token_urlsafe(32).encode()).decode().strip()
 
 
 def new_token() -> str:

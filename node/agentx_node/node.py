@@ -5,6 +5,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from agentx_core.build import Build, installed_build
 from agentx_core.changes import Changes
@@ -19,6 +20,19 @@ from agentx_node.feed import new_epoch, remember_epoch
 from agentx_node.index.indexer import Indexer, printable
 from agentx_proto.v1 import mesh_pb2 as pb
 
+# So that a long search or export does not hold up the feed.
+READERS = 2
+
+
+@dataclass(slots=True)
+class IntakeFacts:
+    address: str = ""
+    queue: Path | None = None
+    """Where clients on this machine keep what they could not send yet."""
+
+    def count_queued(self) -> int:
+        return sum(1 for _ in self.queue.glob("*/*.json")) if self.queue else 0
+
 
 @dataclass(frozen=True, slots=True)
 class Node:
@@ -31,6 +45,7 @@ class Node:
     epoch: pb.Cursor
     build: Build
     started_at: int
+    intake: IntakeFacts = field(default_factory=IntakeFacts)
     reporting: pb.Reporting = field(default_factory=pb.Reporting)
     """Kept up to date by whatever links this machine to a hub."""
 
@@ -59,7 +74,7 @@ async def running_node(home: Home, settings: Settings, clock: Clock) -> AsyncIte
     def announce() -> None:
         loop.call_soon_threadsafe(changes.announce)
 
-    with Store(home.node_store) as writer, ThreadedStore(home.node_store) as store:
+    with Store(home.node_store) as writer, ThreadedStore(home.node_store, READERS) as store:
         epoch = await store.read(new_epoch)
         # On a full disk the node still serves. An epoch that it forgets only costs a resend.
         with suppress(StoreError):

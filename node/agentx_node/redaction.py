@@ -2,6 +2,7 @@
 
 import re
 import string
+from typing import Any
 
 from stringzilla import Str
 
@@ -93,6 +94,7 @@ _ASSIGNED = _Rule(
 _ASSIGNMENT_CLUES = [
     (clue, re.compile(clue + rb"[\w-]{0,12}" + _SIGN.encode()).search) for clue in _ASSIGNED.clues
 ]
+_NAMES_A_SECRET = re.compile(rf"(?i)(?:{_SECRET_NAME}|authorization|cookie)$").search
 _PLACED_CLUES = [(clue, rule) for rule in _PLACED for clue in rule.clues]
 _ALL_CLUES = [(clue, rule) for rule in _ISSUED for clue in rule.clues] + _PLACED_CLUES
 
@@ -106,6 +108,19 @@ def safe(text: str, limit: int) -> str:
     if len(kept) <= limit and len(text) <= limit + _MARGIN:
         return kept
     return kept[: limit - 1] + "…"
+
+
+def safe_tree(value: Any, limit: int, depth: int, name: str = "") -> Any:
+    """As `safe`, for every text in decoded JSON. Raises RecursionError past `depth`."""
+    if isinstance(value, str):
+        return REDACTED if value and _NAMES_A_SECRET(name) else safe(value, limit)
+    if isinstance(value, dict | list) and depth == 0:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {key: safe_tree(item, limit, depth - 1, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [safe_tree(item, limit, depth - 1, name) for item in value]
+    return value
 
 
 def one_line(text: str, limit: int) -> str:

@@ -17,8 +17,10 @@ from agentx_keys.identity import Identity
 from agentx_keys.tls import Context, LinkError, listening
 from agentx_node import commands, feed, parcels, steps
 from agentx_node.ai_tools import list_ai_tools
+from agentx_node.events.log import read_system
 from agentx_node.node import Node
 from agentx_node.scene import read_scene
+from agentx_node.search.finding import search
 from agentx_node.setup import read_setup
 from agentx_proto.protocol import HEARTBEAT_SECONDS, NODE, PROTOCOL, request_type
 from agentx_proto.share import Level, limit
@@ -48,6 +50,8 @@ class NodeService:
             "ListLanes": self._list_lanes,
             "ReadScene": self._read_scene,
             "ListAiTools": self._list_ai_tools,
+            "Search": self._search,
+            "ReadSystem": self._read_system,
             "ReadSetup": self._read_setup,
             "Do": self._do,
         }
@@ -99,7 +103,9 @@ class NodeService:
         return update
 
     async def _list_steps(self, request: pb.ListStepsRequest) -> pb.Steps:
-        return await self._node.store.read(partial(steps.list_steps, request=request))
+        whole = partial(steps.whole_steps, collectors=self._node.collectors)
+        read = whole if request.whole else steps.list_steps
+        return await self._node.store.read(lambda db: read(db, request))
 
     async def _read_step(self, request: pb.ReadStepRequest) -> pb.Step:
         row = await self._node.store.read(partial(steps.find_step, request=request))
@@ -121,6 +127,17 @@ class NodeService:
     async def _read_setup(self, request: pb.ReadSetupRequest) -> pb.Setup:
         self._require_own_hub()
         return await read_setup(self._node, request)
+
+    async def _search(self, request: pb.SearchRequest) -> pb.Hits:
+        level = self._level(request)
+        return await self._node.store.read(partial(search, request=request, level=level))
+
+    async def _read_system(self, request: pb.ReadSystemRequest) -> pb.System:
+        self._require_own_hub()
+        system = await self._node.store.read(partial(read_system, request=request))
+        system.address = self._node.intake.address
+        system.queued_events = await asyncio.to_thread(self._node.intake.count_queued)
+        return system
 
     def _require_own_hub(self) -> None:
         if not self._terms().is_own_hub:

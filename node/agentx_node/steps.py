@@ -11,6 +11,7 @@ from agentx_proto.v1 import mesh_pb2 as pb
 
 MAX_STEPS = 200
 LISTED_CHARS = 4000
+MAX_WHOLE_BYTES = 1_000_000
 MAX_LANES = 60
 # No screen tells more marks apart across a lane.
 MARKS_ACROSS = 200
@@ -34,7 +35,8 @@ def list_steps(db: Db, request: pb.ListStepsRequest) -> pb.Steps:
 def find_step(db: Db, request: pb.ReadStepRequest) -> Row | None:
     row: Row | None = db.execute(
         f"""SELECT agent, path, call_id, call_offset, result_offset, {_OUTLINE}, text, output
-            FROM steps JOIN cursors ON cursors.id = transcript WHERE run = ? AND position = ?""",
+            FROM steps LEFT JOIN cursors ON cursors.id = transcript
+            WHERE run = ? AND position = ?""",
         (request.run, request.position),
     ).fetchone()
     return row
@@ -50,6 +52,19 @@ def whole_step(row: Row, collectors: Mapping[str, Collector]) -> pb.Step:
         else:
             step.excerpt = True
     return step
+
+
+def whole_steps(
+    db: Db, request: pb.ListStepsRequest, collectors: Mapping[str, Collector]
+) -> pb.Steps:
+    steps, size = pb.Steps(), 0
+    for position in range(request.first, request.first + min(request.limit, MAX_STEPS)):
+        row = find_step(db, pb.ReadStepRequest(run=request.run, position=position))
+        if row is None or size > MAX_WHOLE_BYTES:
+            break
+        steps.steps.append(whole_step(row, collectors))
+        size += steps.steps[-1].ByteSize()
+    return steps
 
 
 def list_lanes(db: Db, request: pb.ListLanesRequest, now: int) -> pb.Lanes:

@@ -59,7 +59,13 @@ def test_a_token_has_its_scope_until_it_expires_or_is_revoked(machine):
 def test_a_viewer_can_change_nothing(machine):
     hub, token = machine.serve(), machine.run("token", "create", "wall").stdout.strip()
     writes = [(role, path) for role, method, path, _ in routes() if method != "GET"]
-    assert [path for role, path in writes if role < Role.OWNER] == ["/login", "/api/refresh"]
+    assert [path for role, path in writes if role < Role.OWNER] == [
+        "/login",
+        "/api/events",
+        "/v1/{signal:logs|traces|metrics}",
+        "/api/refresh",
+    ]
+    assert hub.request("/api/events", "POST", token, body="{}").status == 403
     for path in (path for role, path in writes if role is Role.OWNER):
         assert hub.request(path.replace("{name}", "x"), "POST", token).status == 403
     stored_hash = re.search(r"[0-9a-f]{64}", (machine.state / "keys/tokens.json").read_text())[0]

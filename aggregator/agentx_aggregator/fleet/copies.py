@@ -27,6 +27,10 @@ def all_copies(db: Db) -> dict[str, Copy]:
     }
 
 
+def agent_names(db: Db) -> dict[str, str]:
+    return dict(db.execute("SELECT agent, agent_name FROM sessions WHERE agent_name != ''"))
+
+
 def stored_cursor(db: Db, machine: str) -> pb.Cursor | None:
     row = db.execute("SELECT cursor FROM machines WHERE id = ?", (machine,)).fetchone()
     return pb.Cursor.FromString(row[0]) if row else None

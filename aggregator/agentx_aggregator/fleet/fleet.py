@@ -47,6 +47,8 @@ class Fleet:
         self.machines: dict[str, Machine] = {}
         """Replaced, never changed, since pages read it from other threads."""
         self.former: dict[str, Former] = {}
+        self.agent_names: dict[str, str] = {}
+        """Of the agents that report themselves."""
         self.problems: list[str] = []
         self.changes, self.history = Changes(), History()
         self._probed: set[Machine] = set()

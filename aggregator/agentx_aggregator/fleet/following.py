@@ -78,6 +78,9 @@ class Follower:
             if cursor != update.cursor:
                 update.version, update.behind = 0, True
             machine.cursor = _detached(cursor)
+            fleet.agent_names |= {
+                s.agent: s.agent_name[:100] for s in update.sessions if s.agent_name
+            }
         if has_moved or (update.status, update.behind) != (machine.status, machine.is_behind):
             machine.status, machine.is_behind = _detached(update.status), update.behind
             fleet.changes.announce()

@@ -11,7 +11,16 @@ from agentx_aggregator.fleet.history import History, Key, S
 from agentx_core.calendar import Calendar
 from agentx_core.store.database import Db
 from agentx_core.store.records import record, select_list
-from agentx_core.store.spend import FOREVER, QUARTER_MS, SPLITS, Spend, Sums, name_days, spend_sql
+from agentx_core.store.spend import (
+    FOREVER,
+    QUARTER_MS,
+    SPLITS,
+    Spend,
+    Sums,
+    name_days,
+    other_cost_nanousd,
+    spend_sql,
+)
 from agentx_core.words import RunStatus, SessionState
 from agentx_proto.share import Level, limit
 from agentx_proto.v1 import mesh_pb2 as pb
@@ -230,6 +239,9 @@ class Records:
         sql = spend_sql([self._split(split)], self._in_scope("spend"))
         sums = self._sums(Spend, sql, {}, (since, until))
         return {name: spend for (name,), spend in sorted(sums.items())}
+
+    def other_cost_nanousd(self, since: int) -> int:
+        return other_cost_nanousd(self._db, since, self._scope.machine)
 
     def daily_spend_by(
         self, split: str, since: int, names: Collection[str] | None = None

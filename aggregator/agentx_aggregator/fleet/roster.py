@@ -5,7 +5,14 @@ import logging
 from contextlib import suppress
 from functools import partial
 
-from agentx_aggregator.fleet.copies import Copy, all_copies, enrol, note_heard, withhold
+from agentx_aggregator.fleet.copies import (
+    Copy,
+    agent_names,
+    all_copies,
+    enrol,
+    note_heard,
+    withhold,
+)
 from agentx_aggregator.fleet.dialled import DialledLink
 from agentx_aggregator.fleet.fleet import Fleet, Former
 from agentx_aggregator.fleet.following import Follower
@@ -45,6 +52,7 @@ class Roster:
             await fleet.store.write(partial(enrol, machine=OWN, fingerprint="", listed=()))
             copies = await fleet.store.read(all_copies)
             self._start(Machine(OWN, fleet.own_name, "", own), copies[OWN])
+        fleet.agent_names = await fleet.store.read(agent_names)
         await self._note_former()
         if self._is_open:
             await self.apply()

@@ -48,7 +48,7 @@ def check_role(request: web.Request) -> None:
         raise web.HTTPUnauthorized(
             text="Sign in with `agentx open`, or send `Authorization: Bearer` and your token."
         )
-    raise web.HTTPForbidden(text="Only the Hub's owner can do this.")
+    raise web.HTTPForbidden(text=f"This needs the role of {needed.name.lower()}.")
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:

@@ -14,6 +14,7 @@ from agentx_aggregator.hub.canvas import view as canvas
 from agentx_aggregator.hub.context import HUB, PAGE_PATIENCE_SECONDS, Hub, Visit
 from agentx_aggregator.hub.cost import export
 from agentx_aggregator.hub.cost import view as cost
+from agentx_aggregator.hub.export.view import export as export_session
 from agentx_aggregator.hub.feed import view as feed
 from agentx_aggregator.hub.live import view as live
 from agentx_aggregator.hub.live.ai_tools import ai_tools
@@ -22,9 +23,12 @@ from agentx_aggregator.hub.machines.metrics import metrics
 from agentx_aggregator.hub.people import Role
 from agentx_aggregator.hub.rendering import STATIC, STATIC_VERSION, as_html, as_json, here
 from agentx_aggregator.hub.run import view as run
+from agentx_aggregator.hub.search import view as search
 from agentx_aggregator.hub.setup import view as setup
 from agentx_aggregator.hub.sign_in import view as sign_in
 from agentx_aggregator.hub.stream import stream
+from agentx_aggregator.hub.system import view as system
+from agentx_aggregator.hub.system.forwarding import forward
 from agentx_core.errors import AgentXError
 
 View = Callable[[Visit], Awaitable[object]]
@@ -40,9 +44,13 @@ PAGES: tuple[tuple[str, View, str], ...] = (
     ("/agents/{id}", agents.posts, "agents/posts.html"),
     ("/agents/{id}/activity", agents.runs, "agents/activity.html"),
     ("/canvas", canvas.canvas, "canvas/page.html"),
+    ("/search", search.search, "search/page.html"),
     ("/cost", cost.cost, "cost/page.html"),
 )
-OWNER_PAGES: tuple[tuple[str, View, str], ...] = (("/setup", setup.setup, "setup/page.html"),)
+OWNER_PAGES: tuple[tuple[str, View, str], ...] = (
+    ("/setup", setup.setup, "setup/page.html"),
+    ("/system", system.system, "system/page.html"),
+)
 # Parts of a page that load when they are opened, or when their machine is slow.
 FRAGMENTS: tuple[tuple[str, View, str], ...] = (
     ("/posts/{id}/thread", feed.thread, "feed/thread.html"),
@@ -72,6 +80,11 @@ def routes() -> Iterator[tuple[Role, str, str, Handler]]:
     for path, view, template in OWNER_PAGES:
         yield Role.OWNER, "GET", path, _page(view, template)
         yield Role.OWNER, "GET", f"/api{path}", _json(view)
+    yield Role.VIEWER, "GET", "/posts/{id}/export.{form:md|html|json}", export_session
+    yield Role.AGENT, "POST", "/api/events", forward
+    yield Role.AGENT, "GET", "/api/events/schema", forward
+    yield Role.AGENT, "POST", "/v1/{signal:logs|traces|metrics}", forward
+    yield Role.AGENT, "GET", "/api/entities/{type}/{id}", forward
     yield Role.VIEWER, "GET", "/api/canvas/scene", _json(canvas.scene)
     for path, target in MOVED.items():
         yield Role.VIEWER, "GET", path, _redirect(target)

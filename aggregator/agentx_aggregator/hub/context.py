@@ -7,13 +7,14 @@ from typing import TypeVar
 
 from aiohttp import web
 
-from agentx_aggregator.fleet.fleet import READ_SECONDS, Fleet
+from agentx_aggregator.fleet.fleet import READ_SECONDS, Fleet, Missing
 from agentx_aggregator.fleet.latest import Latest
-from agentx_aggregator.fleet.machine import State
+from agentx_aggregator.fleet.machine import OWN, Reply, Request, State
 from agentx_aggregator.fleet.records import Place, Records, Scope
 from agentx_aggregator.hub.people import People, Role
 from agentx_core.build import Build
 from agentx_core.calendar import Calendar
+from agentx_core.errors import AgentXError
 from agentx_proto.share import Level
 from agentx_proto.v1 import mesh_pb2 as pb
 
@@ -27,6 +28,7 @@ PAGE_PATIENCE_SECONDS = 0.06
 class Hub:
     fleet: Fleet
     latest: Latest
+    own_intake: Callable[[], str]
     people: People
     zone: dt.tzinfo | None
     base_path: str
@@ -62,6 +64,14 @@ class Visit:
         present = {machine.id for machine in machines if machine.state is not State.UNREACHABLE}
         scope = Scope(self.calendar, self.level, self.machine, present)
         return await self.fleet.store.read(lambda db: build(Records(db, scope, self.fleet.history)))
+
+    async def ask_own_node(self, method: str, request: Request, reply: type[Reply]) -> Reply:
+        if OWN not in self.fleet.machines:
+            raise web.HTTPNotFound(text="This Hub has no node, so it has no such page.")
+        answer = await self.fleet.ask(OWN, method, request, reply, READ_SECONDS)
+        if isinstance(answer, Missing):
+            raise AgentXError(f"This machine's node does not answer. {answer.reason}")
+        return answer
 
     def part(self, name: str) -> str:
         return self.request.match_info[name]

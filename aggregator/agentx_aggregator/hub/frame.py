@@ -80,7 +80,11 @@ def frame_of(visit: Visit, records: Records, version: int) -> Frame:
 
 
 def _problems(visit: Visit, own: Machine | None) -> list[str]:
-    problems = [*visit.hub.start_problems, *visit.fleet.problems, *visit.hub.people.problems()]
+    problems = [
+        *visit.hub.start_problems,
+        *visit.fleet.problems,
+        *visit.hub.people.tokens.problems(),
+    ]
     if own:
         reporting = own.status.reporting
         problems += [*own.status.problems, own.reason, "" if reporting.hub else reporting.problem]

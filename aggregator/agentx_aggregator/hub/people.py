@@ -5,11 +5,9 @@ from enum import IntEnum
 
 from aiohttp import web
 
-from agentx_aggregator.team.tokens import read_tokens, tokens_file
+from agentx_aggregator.team.tokens import Tokens
 from agentx_core.clock import MINUTE_MS
-from agentx_core.errors import AgentXError
 from agentx_core.home import Home
-from agentx_core.json_file import Watched
 from agentx_core.settings import DashboardSettings
 from agentx_keys.credentials import Cookies, Links, matches, owner_key, sha256
 
@@ -22,17 +20,21 @@ OWNER, PASSWORD = "owner", "password"
 
 class Role(IntEnum):
     NOBODY = 0
-    VIEWER = 1
-    OWNER = 2
+    AGENT = 1
+    VIEWER = 2
+    OWNER = 3
+
+
+_ROLES = {"dashboard:read": Role.VIEWER, "dashboard:write": Role.OWNER}
 
 
 class People:
     """A credential proves a subject: the owner, the viewer password, or one token by its hash."""
 
     def __init__(self, home: Home, dashboard: DashboardSettings) -> None:
-        self._dashboard, self._key = dashboard, owner_key(home.keys)
-        self._tokens = Watched(tokens_file(home), lambda: read_tokens(home))
-        self._cookies, self.links = Cookies(self._key), Links()
+        self._dashboard, self.key = dashboard, owner_key(home.keys)
+        self.tokens = Tokens(home)
+        self._cookies, self.links = Cookies(self.key), Links()
         self._guesses: deque[tuple[int, str]] = deque(maxlen=GUESSES_FROM_ALL)
         # Browsers share cookies between ports, so each home names its own.
         self.cookie_name = f"agentx-{sha256(str(home.path))[:12]}"
@@ -40,10 +42,6 @@ class People:
     @property
     def takes_password(self) -> bool:
         return bool(self._dashboard.viewerPassword)
-
-    def problems(self) -> list[str]:
-        tokens = self._tokens.current()
-        return [f"{tokens} No token works meanwhile."] if isinstance(tokens, AgentXError) else []
 
     def role_of(self, request: web.Request, now: int) -> Role:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
@@ -56,7 +54,7 @@ class People:
         return max(self._role(subject, now), self._role_by_proxy(request))
 
     def subject_of(self, secret: str, now: int) -> str:
-        if matches(secret, self._key) or matches(secret, self._dashboard.token):
+        if matches(secret, self.key) or matches(secret, self._dashboard.token):
             return OWNER
         return sha256(secret) if self._role(sha256(secret), now) else ""
 
@@ -79,11 +77,8 @@ class People:
     def _role(self, subject: str, now: int) -> Role:
         if subject in (OWNER, PASSWORD):
             return Role.OWNER if subject == OWNER else Role.VIEWER
-        tokens = self._tokens.current()
-        token = None if isinstance(tokens, AgentXError) else tokens.get(subject)
-        if token is None or (token.expires_at is not None and token.expires_at <= now):
-            return Role.NOBODY
-        return Role.OWNER if token.scope == "dashboard:write" else Role.VIEWER
+        token = self.tokens.hashed(subject, now)
+        return _ROLES.get(token.scope, Role.AGENT) if token else Role.NOBODY
 
     def _role_by_proxy(self, request: web.Request) -> Role:
         """Anyone can send a header, so it counts only beside the proxy's own secret."""

@@ -13,6 +13,7 @@ from agentx_proto.share import level_name
 from agentx_proto.v1 import mesh_pb2 as pb
 
 _STATUSES: dict[str, str] = {
+    SessionState.QUEUED: "queued",
     SessionState.WORKING: "in_progress",
     SessionState.NEEDS_YOU: "waiting_owner",
     SessionState.OFFLINE: "offline",

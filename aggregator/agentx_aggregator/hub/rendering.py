@@ -1,5 +1,6 @@
 """Turns a view into HTML or JSON."""
 
+import json
 import zlib
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from urllib.parse import quote, urlencode
 import jinja2
 import orjson
 from aiohttp import web
+from markupsafe import Markup
 
 from agentx_aggregator.hub import wording
 from agentx_aggregator.hub.context import Hub, Visit
@@ -29,7 +31,8 @@ _TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    agent_name=agent_name,
+    agent_name=jinja2.pass_context(lambda context, id: agent_name(id, context["agent_names"])),
+    pretty=lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     compact=wording.compact,
     cost=lambda costed: figures.dollars(figures.cost_usd(costed) if costed.requests else None),
     counted=figures.counted,
@@ -67,6 +70,8 @@ def here(visit: Visit, changes: dict[str, object]) -> str:
 def as_html(visit: Visit, template: str, status: int = 200, **values: Any) -> web.Response:
     text = _TEMPLATES.get_template(template).render(
         now=visit.now,
+        agent_names=visit.fleet.agent_names,
+        stylesheet=lambda name: Markup((STATIC / f"css/{name}.css").read_text("utf-8")),
         url=partial(url, visit.hub),
         # Moving between lists keeps the machine filter.
         list_url=partial(url, visit.hub, machine=visit.text("machine")),

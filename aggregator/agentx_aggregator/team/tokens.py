@@ -1,23 +1,27 @@
 """Tokens for people and scripts: scoped, expiring, and kept only as hashes."""
 
+import re
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
 from agentx_aggregator.team.lists import editing
 from agentx_core.errors import AgentXError
 from agentx_core.home import Home
-from agentx_core.json_file import read_json_file
+from agentx_core.json_file import Watched, read_json_file
 from agentx_keys.credentials import new_token, sha256
 
-Scope = Literal["dashboard:read", "dashboard:write"]
+
+def check_scope(scope: str) -> str:
+    if not re.fullmatch(r"dashboard:(read|write)|agent:\S.{0,199}", scope):
+        raise ValueError("A scope is dashboard:read, dashboard:write, agent:ID or agent:*.")
+    return scope
 
 
 class Token(msgspec.Struct, rename="camel"):
     name: str
     sha256: str
-    scope: Scope
+    scope: str
     created_at: int
     expires_at: int | None
 
@@ -36,7 +40,26 @@ def read_tokens(home: Home) -> dict[str, Token]:
     return {token.sha256: token for token in (found.tokens if found else ())}
 
 
-def create_token(home: Home, name: str, scope: Scope, now: int, life_ms: int | None) -> str:
+class Tokens:
+    """Those that hold now. While their file is broken, none does."""
+
+    def __init__(self, home: Home) -> None:
+        self._file = Watched(tokens_file(home), lambda: read_tokens(home))
+
+    def problems(self) -> list[str]:
+        tokens = self._file.current()
+        return [f"{tokens} No token works meanwhile."] if isinstance(tokens, AgentXError) else []
+
+    def of(self, secret: str, now: int) -> Token | None:
+        return self.hashed(sha256(secret), now)
+
+    def hashed(self, digest: str, now: int) -> Token | None:
+        tokens = self._file.current()
+        token = None if isinstance(tokens, AgentXError) else tokens.get(digest)
+        return token if token and (token.expires_at is None or token.expires_at > now) else None
+
+
+def create_token(home: Home, name: str, scope: str, now: int, life_ms: int | None) -> str:
     secret = new_token()
     with editing(tokens_file(home), "tokens", _Tokens) as tokens:
         if any(token["name"] == name for token in tokens):

@@ -1,5 +1,4 @@
 import datetime as dt
-from typing import Any
 
 import click
 
@@ -7,6 +6,12 @@ from agentx_cli.commands import options
 from agentx_cli.commands.options import home
 from agentx_cli.output import note, print_table
 from agentx_core.clock import system_clock
+
+
+def _scope(text: str) -> str:
+    from agentx_aggregator.team.tokens import check_scope
+
+    return check_scope(text)
 
 
 @click.group()
@@ -18,10 +23,11 @@ def token() -> None:
 @click.argument("name")
 @click.option(
     "--scope",
-    type=click.Choice(["dashboard:read", "dashboard:write"]),
+    type=_scope,
+    metavar="SCOPE",
     default="dashboard:read",
     show_default=True,
-    help="A viewer, or all that the owner may do.",
+    help="dashboard:read, dashboard:write, or agent:ID (or agent:*) to report events.",
 )
 @click.option(
     "--expires",
@@ -30,7 +36,7 @@ def token() -> None:
     show_default=True,
     metavar="TIME|never",
 )
-def create(name: str, scope: Any, expires: int | None) -> None:
+def create(name: str, scope: str, expires: int | None) -> None:
     """Print a new token. It is shown only this once."""
     from agentx_aggregator.team.tokens import create_token
 

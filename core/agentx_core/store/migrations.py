@@ -2,7 +2,8 @@
 
 _RECORDS = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
-INSERT INTO facts VALUES ('summed_usage', 0), ('history', 0);
+INSERT INTO facts VALUES ('summed_usage', 0), ('history', 0), ('indexed_steps', 0),
+    ('salt', hex(randomblob(8)));
 
 -- Records. `seq` orders each table's changes. `machine` is empty for the store's own machine.
 
@@ -30,6 +31,7 @@ CREATE TABLE sessions (
     output_tokens INTEGER NOT NULL DEFAULT 0,
     cost_nanousd INTEGER NOT NULL DEFAULT 0,
     other_cost_nanousd INTEGER NOT NULL DEFAULT 0,
+    other_cost_at INTEGER NOT NULL DEFAULT 0,
     context_window INTEGER NOT NULL DEFAULT 0,
     agent_name TEXT NOT NULL DEFAULT '',
     background INTEGER NOT NULL DEFAULT 0,
@@ -50,6 +52,9 @@ CREATE TABLE sessions (
 );
 CREATE INDEX posts_by_time ON sessions (moved_at, id, machine, agent, state, failed_runs, runs)
     WHERE runs > 0;
+CREATE INDEX forks ON sessions (forked_from) WHERE forked_from != '';
+CREATE INDEX other_costs ON sessions (other_cost_at, machine, other_cost_nanousd)
+    WHERE other_cost_nanousd > 0;
 CREATE INDEX live_sessions ON sessions (moved_at) WHERE state != 'ended';
 
 CREATE TABLE runs (
@@ -106,6 +111,8 @@ CREATE TABLE usage (
     web_searches INTEGER NOT NULL DEFAULT 0,
     fast INTEGER NOT NULL DEFAULT 0,
     us_only INTEGER NOT NULL DEFAULT 0,
+    request_id TEXT NOT NULL DEFAULT '',
+    withdrawn INTEGER NOT NULL DEFAULT 0,
     cost_nanousd INTEGER,
     saved_nanousd INTEGER NOT NULL
 );
@@ -142,7 +149,7 @@ END;
 -- A node's own.
 
 CREATE TABLE steps (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     run TEXT NOT NULL,
     position INTEGER NOT NULL,
     kind TEXT NOT NULL,
@@ -160,6 +167,55 @@ CREATE TABLE steps (
     text TEXT NOT NULL,
     output TEXT NOT NULL,
     UNIQUE (run, position)
+);
+
+CREATE VIRTUAL TABLE words USING fts5 (
+    text, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'
+);
+
+-- A client's own running total for a session, stated after its request at `at` and before `until`.
+CREATE TABLE client_totals (
+    session TEXT,
+    at INTEGER,
+    until INTEGER NOT NULL,
+    started_at INTEGER NOT NULL,
+    cost_nanousd INTEGER NOT NULL,
+    PRIMARY KEY (session, at)
+) WITHOUT ROWID;
+
+CREATE TABLE events (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    at INTEGER NOT NULL,
+    thread TEXT NOT NULL,
+    envelope BLOB NOT NULL
+);
+CREATE INDEX events_by_time ON events (at, id);
+CREATE INDEX events_by_thread ON events (thread) WHERE thread != '';
+
+CREATE TABLE entities (
+    type TEXT,
+    id TEXT,
+    name TEXT NOT NULL,
+    changed_at INTEGER NOT NULL,
+    version INTEGER NOT NULL DEFAULT -1,
+    state TEXT NOT NULL DEFAULT '',
+    state_at INTEGER NOT NULL DEFAULT 0,
+    is_healthy INTEGER NOT NULL DEFAULT 0,
+    checked_at INTEGER NOT NULL DEFAULT 0,
+    owners TEXT NOT NULL DEFAULT '{}',
+    fields TEXT NOT NULL DEFAULT '{}',
+    PRIMARY KEY (type, id)
+);
+
+-- How far each reported task or run has been turned into steps.
+CREATE TABLE threads (
+    session TEXT PRIMARY KEY,
+    agent TEXT NOT NULL,
+    last_at INTEGER NOT NULL,
+    last_id TEXT NOT NULL,
+    heard_at INTEGER NOT NULL,
+    state BLOB NOT NULL
 );
 
 CREATE TABLE cursors (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
@@ -50,6 +50,18 @@ UsageRow = tuple[
 ]
 
 
+PRICED_COLUMNS = USAGE_COLUMNS[USAGE_COLUMNS.index("model") : -2]
+
+
+class ClientTotal(NamedTuple):
+    """The client's own running total, stated after its request at `at` and before `until`."""
+
+    at: int
+    until: int
+    started_at: int
+    cost_nanousd: int
+
+
 class Spending(NamedTuple):
     """The paid requests in one stretch of a transcript, in the order in which they stand."""
 
@@ -58,6 +70,9 @@ class Spending(NamedTuple):
     """The session that the transcript belongs to. A fork's holds other sessions' usage too."""
     cwd: str
     is_subagent: bool
+    request_ids: Sequence[str] = ()
+    """One for each row, by which telemetry knows the same request."""
+    totals: Sequence[ClientTotal] = ()
 
 
 class Presence(NamedTuple):

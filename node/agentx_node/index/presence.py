@@ -6,7 +6,7 @@ from typing import Any
 from agentx_core.clock import MINUTE_MS
 from agentx_core.store.database import Db, Store, put
 from agentx_core.store.spend import FOREVER
-from agentx_core.words import SessionState
+from agentx_core.words import REPORTED, SessionState
 from agentx_node.collectors.base import Collector, Presence
 from agentx_node.collectors.folders import project_of
 from agentx_node.index.summaries import restate
@@ -24,7 +24,7 @@ def update_presence(store: Store, collector: Collector, now: int) -> None:
         found = _guess(db, collector.agent, now) if told is None else told
         rows = db.execute(
             f"""SELECT {", ".join(_columns(_ENDED))} FROM sessions
-                WHERE state != 'ended' AND agent = ?""",
+                WHERE state != 'ended' AND agent = ? AND id NOT GLOB '{REPORTED}*'""",
             (collector.agent,),
         )
         stored = {row["id"]: dict(row) for row in rows}
@@ -59,9 +59,10 @@ def _columns(presence: Presence) -> dict[str, Any]:
 
 def _guess(db: Db, agent: str, now: int) -> list[Presence]:
     rows = db.execute(
-        """SELECT session, min(runs.started_at)
+        f"""SELECT session, min(runs.started_at)
            FROM runs INDEXED BY runs_by_move JOIN sessions ON sessions.id = session
-           WHERE runs.moved_at BETWEEN ? AND ? AND unfinished AND agent = ? GROUP BY session""",
+           WHERE runs.moved_at BETWEEN ? AND ? AND unfinished AND agent = ?
+               AND session NOT GLOB '{REPORTED}*' GROUP BY session""",
         (now - SILENCE_MS, now + SILENCE_MS, agent),
     )
     return [Presence(session, "", SessionState.WORKING, since, since) for session, since in rows]

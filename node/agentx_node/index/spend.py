@@ -2,25 +2,33 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Final
 
 from agentx_core.prices.table import Prices
 from agentx_core.store.database import Db, fact, last_seq, next_seq, put, set_fact
 from agentx_core.store.spend import sum_up
-from agentx_node.collectors.base import USAGE_COLUMNS, Collector, Cursor, Spending, Transcript
+from agentx_node.collectors.base import (
+    PRICED_COLUMNS,
+    USAGE_COLUMNS,
+    Collector,
+    Cursor,
+    Spending,
+    Transcript,
+)
 from agentx_node.collectors.folders import project_of
+from agentx_node.index.other_costs import restate_other_costs, save_totals
 from agentx_node.index.summaries import restate
 
 _SESSION: Final = 1
 _AT = USAGE_COLUMNS.index("at")
-_REQUEST = USAGE_COLUMNS[USAGE_COLUMNS.index("model") : -2]
 _GROWING = ("tool_calls", *USAGE_COLUMNS[_AT + 1 : -1])
 _ORIGIN = ("at", "session", "subagent", "branch")
 _IS_ORIGINAL = "(excluded.at, excluded.subagent) < (at, subagent)"
 _REPRICED_AT_ONCE = 20_000
 
 _INTO = f"""
-    INTO usage ({", ".join(USAGE_COLUMNS)}) VALUES ({", ".join("?" * len(USAGE_COLUMNS))})"""
+    INTO usage ({", ".join(USAGE_COLUMNS)}, request_id) VALUES (?{", ?" * len(USAGE_COLUMNS)})"""
 _ADD = f"INSERT OR IGNORE {_INTO}"
 # A request seen again keeps its largest counts, and stays where and when it first happened.
 _MERGE = f"""
@@ -54,14 +62,20 @@ class SpendStage:
     def save(self, db: Db, agent: str, batches: Mapping[int, Spending]) -> None:
         reprice(db, self.prices)
         for batch in batches.values():
-            is_all_new = db.executemany(_ADD, batch.usage).rowcount == len(batch.usage)
+            named = zip_longest(batch.usage, batch.request_ids, fillvalue="")
+            rows = [(*row, request_id) for row, request_id in named]
+            is_all_new = db.executemany(_ADD, rows).rowcount == len(rows)
             if not is_all_new:
-                db.executemany(_MERGE, batch.usage)
+                db.executemany(_MERGE, rows)
             payers = {row[_SESSION] for row in batch.usage}
             _save_sessions(db, agent, batch, payers)
             if not is_all_new or payers != {batch.session}:
                 _note_fork(db, batch)
-        restate(db, sum_up(db))
+            if batch.totals:
+                save_totals(db, batch.session, batch.totals)
+        changed = sum_up(db)
+        restate(db, changed)
+        restate_other_costs(db, {*changed, *(b.session for b in batches.values() if b.totals)})
 
 
 def reprice(db: Db, prices: Prices) -> None:
@@ -70,7 +84,7 @@ def reprice(db: Db, prices: Prices) -> None:
         return
     for first in range(0, last_seq(db, "usage"), _REPRICED_AT_ONCE):
         rows = db.execute(
-            f"""SELECT seq, cost_nanousd, saved_nanousd, {", ".join(_REQUEST)}
+            f"""SELECT seq, cost_nanousd, saved_nanousd, {", ".join(PRICED_COLUMNS)}
                 FROM usage WHERE seq > ? AND seq <= ?""",
             (first, first + _REPRICED_AT_ONCE),
         ).fetchall()

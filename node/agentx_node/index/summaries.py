@@ -48,7 +48,8 @@ def _restate_runs(db: Db, session: Row, since: int) -> None:
             status = (RunStatus.RUNNING if is_active and can_run else RunStatus.STOPPED).value
         spend = db.execute(
             f"""SELECT {SUM_OF_USAGE} FROM usage
-                WHERE session = ? AND at >= ? AND at < ? AND ? IN ('', subagent)""",
+                WHERE session = ? AND at >= ? AND at < ? AND ? IN ('', subagent)
+                    AND NOT withdrawn""",
             (session["id"], *period, subagent),
         ).fetchone()
         inherited = int(not subagent and started_at <= session["inherited_until"])

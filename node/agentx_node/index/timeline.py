@@ -11,13 +11,15 @@ from agentx_node.collectors.base import Collector, Cursor, Transcript
 from agentx_node.collectors.folders import project_of
 from agentx_node.collectors.timeline import RunFacts, SessionFacts, Step, Timeline
 from agentx_node.index.summaries import restate
+from agentx_node.search.words import index_new_steps
 
 # A transcript can lie in two roots, one copy behind the other: the one that got further wins.
 _STEP = ("transcript", *Step.__struct_fields__)
 _MERGE_STEP = f"""
     INSERT INTO steps ({", ".join(_STEP)}) VALUES ({", ".join("?" * len(_STEP))})
     ON CONFLICT (run, position)
-    DO UPDATE SET ({", ".join(_STEP)}) = ({", ".join(f"excluded.{name}" for name in _STEP)})
+    DO UPDATE SET ({", ".join(_STEP)}) = ({", ".join(f"excluded.{name}" for name in _STEP)}),
+        id = iif((text, subject) = (excluded.text, excluded.subject), id, excluded.id)
     WHERE excluded.ended_at >= ended_at"""
 _ADD_RESULT = """
     UPDATE steps SET ended_at = ?, failed = ?, output = ?, result_offset = ?
@@ -59,6 +61,7 @@ class TimelineStage:
                     put(db, "sessions", {"id": run.session, "agent": agent})
                 changed[run.session] = min(run.started_at, changed.get(run.session, run.started_at))
         restate(db, changed)
+        index_new_steps(db)
 
 
 def _session_columns(session: SessionFacts, agent: str) -> dict[str, object]:

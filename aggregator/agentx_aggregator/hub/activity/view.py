@@ -12,7 +12,7 @@ from agentx_core.words import RunStatus
 
 RUNS_PER_PAGE = 40
 RANGES = ("1", "7", "30", "all")
-SOURCES = ("any", "terminal", "script", "session", "background")
+SOURCES = ("any", "terminal", "script", "session", "background", "events")
 # In an address, since an empty `project` means any project.
 NO_PROJECT = "/"
 

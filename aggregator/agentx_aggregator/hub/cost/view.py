@@ -14,10 +14,12 @@ from agentx_core.cost_report import cost_json
 from agentx_core.figures import NANO, cost_usd
 from agentx_core.store.spend import Spend
 from agentx_core.words import agent_name
+from agentx_proto.v1 import mesh_pb2 as pb
 
 SPLITS = ("agent", "model", "project", "branch", "machine")
 MAX_ROWS = 100
 MOVERS = 3
+MAX_QUOTAS = 8
 DAY_FILTERS: dict[str, Callable[[Day], bool]] = {
     "all": lambda day: True,
     "weekdays": lambda day: day.day.weekday() < 5,
@@ -59,6 +61,7 @@ class CostPage:
     total: dict[str, Any]
     models: dict[str, Any]
     days: dict[str, Any]
+    other_requests: dict[str, Any]
 
     range: str
     by: str
@@ -71,6 +74,8 @@ class CostPage:
     movers: list[Mover]
     cached_percent: float | None
     daily_average_usd: float
+    quotas: list[tuple[str, pb.Quota]]
+    """Each with the machine that saw it, where there are several."""
     machines_read: int
     unread_machines: list[str]
     """Their last answers count, so a total that may be behind never looks whole."""
@@ -100,7 +105,9 @@ def _cost_page(visit: Visit, records: Records) -> CostPage:
     prompts = spend.input + spend.cache_read + spend.cache_write
     spent_days = {day.day.isoformat(): day.spend for day in days if day.spend.requests}
     return CostPage(
-        **cost_json(records.spend_by("model", since), spent_days),
+        **cost_json(
+            records.spend_by("model", since), spent_days, records.other_cost_nanousd(since)
+        ),
         range=str(count or "all"),
         by=by,
         headline=_headline(records),
@@ -112,6 +119,9 @@ def _cost_page(visit: Visit, records: Records) -> CostPage:
         movers=_movers(records, by, name_of),
         cached_percent=spend.cache_read * 100 / prompts if prompts else None,
         daily_average_usd=spend.cost_nanousd / NANO / len(days),
+        quotas=[(m.name * (len(machines) > 1), q) for m in machines for q in m.status.quotas][
+            :MAX_QUOTAS
+        ],
         machines_read=len(machines) - len(unread),
         unread_machines=unread,
         day_filter=day_filter,
@@ -122,7 +132,9 @@ def _cost_page(visit: Visit, records: Records) -> CostPage:
 def _namer(visit: Visit, by: str) -> Callable[[str], str]:
     if by == "machine":
         return visit.fleet.name_of
-    return lambda id: (agent_name(id) if by == "agent" else id) or f"No {by}"
+    return lambda id: (
+        (agent_name(id, visit.fleet.agent_names) if by == "agent" else id) or f"No {by}"
+    )
 
 
 def _periods(

@@ -32,6 +32,7 @@ class MachineLine:
     is_clock_off: bool
     is_cloned: bool
     system: str
+    quotas: list[pb.Quota]
     build: pb.Build
     indexing: pb.Indexing | None
     is_catching_up: bool
@@ -71,6 +72,7 @@ def line_of(visit: Visit, machine: Machine, live: Mapping[str, Mapping[str, int]
         is_clock_off=abs(machine.clock_skew_ms) > NOTABLE_SKEW_MS + machine.round_trip_ms,
         is_cloned=machine.cloned_at > visit.now - HOUR_MS,
         system=status.system,
+        quotas=status.quotas[:8],
         build=status.build,
         indexing=status.indexing if status.HasField("indexing") else None,
         is_catching_up=status.HasField("indexing") or machine.is_behind,

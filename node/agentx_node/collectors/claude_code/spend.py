@@ -9,10 +9,12 @@ import re
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
+from agentx_core.figures import NANO
 from agentx_core.prices.table import Prices
-from agentx_node.collectors.base import Cursor, Spending, UsageRow
+from agentx_core.store.spend import FOREVER
+from agentx_node.collectors.base import ClientTotal, Cursor, Spending, UsageRow
 from agentx_node.collectors.claude_code.files import MODEL_CALLS, session_of, subagent_of
 from agentx_node.collectors.tail import UNDECODABLE, Records, Tail
 
@@ -87,6 +89,9 @@ class Line(Struct, rename="camel", gc=False):
     is_sidechain: bool | None = None
     cwd: str | None = None
     git_branch: str | None = None
+    total_cost_usd: Annotated[float, Meta(ge=0, le=1e6)] = field(default=0, name="totalCostUSD")
+    start_time: Annotated[int, Meta(ge=0, le=2**42)] = 0
+    has_unknown_model_cost: bool = False
 
 
 # Fresh, output, cache read, cache write, of which one-hour, web searches, fast, US only.
@@ -117,6 +122,8 @@ class Memory(Struct, omit_defaults=True):
     is_subagent: bool = False
     sent_model: str = ""
     at: int = 0
+    total: ClientTotal | None = None
+    """Until a later request closes it."""
 
 
 _RECORDS = Records(Line, frozenset({"assistant"}))
@@ -127,11 +134,11 @@ def read_spend(path: str, after: Cursor | None, prices: Prices) -> tuple[Spendin
     with Tail(path, after) as tail:
         reader = _Reader(path, _decode_memory(tail.state) if tail.state else Memory(), tail)
         if path.endswith(MODEL_CALLS):
-            clue, take = b'"model_call"', reader.take_model_call
+            clues, take = [b'"model_call"'], reader.take_model_call
         else:
-            clue, take = b'"output_tokens"', reader.take_response
+            clues, take = [b'"output_tokens"', b'"cost-state"'], reader.take_response
         decode = _RECORDS.decode
-        for _, text in tail.lines(clue):
+        for text in tail.lines_with_any(clues):
             try:
                 line = decode(text)
             except UNDECODABLE:
@@ -145,7 +152,9 @@ def read_spend(path: str, after: Cursor | None, prices: Prices) -> tuple[Spendin
         memory = reader.memory
         memory.recent = dict(list(memory.recent.items())[-_REMEMBERED_RESPONSES:])
         usage = [_row(response, prices) for response in reader.changed.values()]
-        spending = Spending(usage, memory.session, memory.cwd, memory.is_subagent)
+        request_ids = [response.request_id or "" for response in reader.changed.values()]
+        place = (memory.session, memory.cwd, memory.is_subagent)
+        spending = Spending(usage, *place, request_ids, reader.totals)
         return spending, tail.cursor(msgspec.msgpack.encode(memory))
 
 
@@ -153,10 +162,13 @@ class _Reader:
     def __init__(self, path: str, memory: Memory, tail: Tail) -> None:
         self.path, self.memory, self.tail = path, memory, tail
         self.changed: dict[str, Response] = {}
+        self.totals: list[ClientTotal] = []
         self._last_usage: Usage | None = None
 
     def take_response(self, line: Line) -> None:
         message = line.message
+        if line.type == "cost-state":
+            self._take_total(line)
         if line.type != "assistant" or message is None or message.model == SYNTHETIC:
             return
         if (usage := message.usage) is None:
@@ -192,7 +204,14 @@ class _Reader:
         if call.came and call.came.usage:
             id, counts = call.came.request_id or f"call/{line.uuid}", _counts(call.came.usage)
             self.changed[id] = self._start(id, line, self.memory.sent_model, counts)
-            self.changed[id].subagent = ""
+            self.changed[id].subagent, self.changed[id].request_id = "", call.came.request_id
+
+    def _take_total(self, line: Line) -> None:
+        memory = self.memory
+        if memory.session and line.total_cost_usd and not line.has_unknown_model_cost:
+            cost = round(line.total_cost_usd * NANO)
+            memory.total = ClientTotal(memory.at, FOREVER, line.start_time, cost)
+            self.totals.append(memory.total)
 
     def _take_advisors(self, response: Response, iterations: tuple[Usage, ...]) -> None:
         """Unlike the other iterations, an advisor's is not in the response's own counts."""
@@ -210,6 +229,9 @@ class _Reader:
             memory.session, memory.cwd = session, line.cwd or ""
             memory.is_subagent = bool(line.is_sidechain)
         memory.at = self.tail.instant(line.timestamp, memory.at)
+        if memory.total:
+            self.totals.append(memory.total._replace(until=memory.at))
+            memory.total = None
         return Response(
             id,
             line.request_session_id or session,

@@ -40,7 +40,7 @@ on("click", async (event) => {
   refresh();
 });
 
-on("change", (event) => event.target.closest("[data-submit-on-change]")?.requestSubmit());
+on("change", ({ target }) => target.matches("[data-submit-on-change] select") && target.form.requestSubmit());
 
 on("click", async (event) => {
   const button = event.target.closest("[data-copy]");

@@ -1,3 +1,4 @@
 import "./controls.js";
 import "./live.js";
+import "./search.js";
 import "./timers.js";

@@ -1,0 +1,1 @@
+"""The event protocol: how any agent, in any language, reports what it does."""

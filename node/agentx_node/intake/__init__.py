@@ -1,0 +1,1 @@
+"""The loopback HTTP port on which the node takes events and OTLP."""

@@ -1,0 +1,1 @@
+"""Finds what was said: in prompts, replies, titles, commands and file paths."""
