@@ -1,6 +1,7 @@
 """gRPC over mutual TLS, where a caller is its key and every method is denied unless allowed."""
 
 import asyncio
+import logging
 import os
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -35,6 +36,8 @@ _KEEPALIVE = (
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", 1000),
+    # Its pings are answered behind the data, so on a slow link they would cut every large update.
+    ("grpc.http2.bdp_probe", 0),
 )
 
 
@@ -47,6 +50,7 @@ async def listening(
     address: str, identity: Identity, service: grpc.GenericRpcHandler, admit: Admit
 ) -> AsyncIterator[int]:
     """Serve until the block ends. Yields the port. Anyone can finish TLS, so `admit` decides."""
+    logging.getLogger("grpc._cython.cygrpc").addFilter(_is_worth_logging)
     # Without the last, two servers would share a port in silence.
     options = (*_KEEPALIVE, ("grpc.max_concurrent_streams", 64), ("grpc.so_reuseport", 0))
     server = grpc.aio.server(handlers=[service], interceptors=[_Guard(admit)], options=options)
@@ -64,6 +68,11 @@ async def listening(
         yield port
     finally:
         await server.stop(grace=None)
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """gRPC logs a traceback when a caller goes away in the middle of a reply."""
+    return not record.exc_info or type(record.exc_info[1]).__name__ != "ExecuteBatchError"
 
 
 async def dial(identity: Identity, address: str, fingerprint: str) -> grpc.aio.Channel:

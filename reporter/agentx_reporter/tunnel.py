@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 
 import grpc
 
@@ -19,11 +20,11 @@ Answerer = Callable[[str, bytes], Awaitable[bytes]]
 async def serve_over(channel: grpc.aio.Channel, answerer: Answerer) -> None:
     """Runs until the link fails, and then raises why."""
     # Two writes at once would kill the stream, so all go through this.
-    answers: asyncio.Queue[pb.Answer] = asyncio.Queue(MAX_CALLS_AT_ONCE)
+    answers: asyncio.Queue[pb.Answer | None] = asyncio.Queue(MAX_CALLS_AT_ONCE)
 
     async def outgoing() -> AsyncIterator[pb.Answer]:
-        while True:
-            yield await answers.get()
+        while (reply := await answers.get()) is not None:
+            yield reply
 
     async def answer(call: pb.Call) -> None:
         try:
@@ -33,11 +34,16 @@ async def serve_over(channel: grpc.aio.Channel, answerer: Answerer) -> None:
         await answers.put(reply)
 
     calls = HubStub(channel).Report(outgoing(), metadata=((PROTOCOL_HEADER, str(PROTOCOL)),))
-    async with Tasks() as answering:
-        with explained():
-            async for call in calls:
-                if len(answering) < MAX_CALLS_AT_ONCE:
-                    answering.start(answer(call))
-                else:
-                    await answers.put(pb.Answer(id=call.id, refusal="The machine is too busy."))
+    try:
+        async with Tasks() as answering:
+            with explained():
+                async for call in calls:
+                    if len(answering) < MAX_CALLS_AT_ONCE:
+                        answering.start(answer(call))
+                    else:
+                        await answers.put(pb.Answer(id=call.id, refusal="The machine is too busy."))
+    finally:
+        # When a call fails, gRPC leaves its writer waiting for the next answer.
+        with suppress(asyncio.QueueFull):
+            answers.put_nowait(None)
     raise LinkError(LOST)
