@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from agentx_cli.running import announce, find, holding
 from agentx_core.clock import Clock
 from agentx_core.errors import AgentXError
@@ -109,7 +111,8 @@ class OwnNode:
         if link:
             log.warning(link)
         facts = {"build": str(node.build), "started_at": node.started_at, "link": link}
-        announce(self._home, "node", **self._facts, **facts)
+        given = msgspec.to_builtins(self._given[0]) if self._given else None
+        announce(self._home, "node", **self._facts, **facts, given=given)
 
 
 def describe(hub: str, level: str, problem: str) -> str:

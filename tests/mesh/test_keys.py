@@ -183,3 +183,22 @@ def test_a_cloned_key_is_refused_and_shown(mesh, new_machine):
     clone.run("mesh", "leave")
     clone.run("mesh", "add", mesh.invite("clone"))
     mesh.until_requests(1)
+
+
+def test_mesh_commands_tell_the_truth_about_a_node_that_reports_by_its_options(mesh, machine):
+    machine.answered("canary")
+    machine.run("mesh", "add", mesh.invite("laptop"))
+    machine.env["AGENTX_REPORT_KEY"] = machine.run("mesh", "key", "x").stdout.split()[0]
+    link = ("--to", mesh.ingest, "--fingerprint", identity_of(mesh.owner, "hub").fingerprint)
+    machine.launch("report", *link, "--share", "full", "--allow-admin")
+    machine.until_logged("does not list this machine's key")
+
+    assert "canary" in machine.run("mesh", "preview").stdout
+    listed = machine.run("mesh", "list").stdout
+    assert f"Reporting to {mesh.ingest} · full" in listed
+    assert "Grants: admin." in listed
+    for change in (["share", "metadata"], ["grant"], ["leave"], ["add", mesh.invite("other")]):
+        assert "follows only its own options" in machine.run("mesh", *change, expect=1).stderr
+
+    machine.run("daemon", "stop")
+    assert "canary" not in machine.run("mesh", "preview").stdout

@@ -6,6 +6,7 @@ import sys
 import click
 from msgspec.structs import replace
 
+from agentx_cli.mesh.given import refuse_while_given
 from agentx_cli.output import inert
 from agentx_cli.process import prepare_grpc
 from agentx_cli.running import find
@@ -32,6 +33,7 @@ def add(
     listen: Address | None,
     accepts: bool,
 ) -> None:
+    refuse_while_given(home)
     fingerprint, can_ask = invite.hub_fingerprint.hex(), sys.stdin.isatty() and not accepts
     if (joined := read_membership(home)) and joined.fingerprint != fingerprint:
         raise AgentXError(f"This machine reports to {joined.hub}. Run `agentx mesh leave` first.")
@@ -73,6 +75,7 @@ def set_grants(home: Home, grants: tuple[Grant, ...]) -> None:
 
 
 def leave(home: Home) -> None:
+    refuse_while_given(home)
     if not membership_file(home).exists():
         raise _not_joined()
     membership_file(home).unlink()
@@ -150,6 +153,7 @@ def _change(home: Home, membership: Membership) -> None:
 
 
 def _joined(home: Home) -> Membership:
+    refuse_while_given(home)
     if (joined := read_membership(home)) is None:
         raise _not_joined()
     return joined

@@ -10,6 +10,7 @@ from agentx_aggregator.fleet.copies import all_copies, purge
 from agentx_aggregator.team import invites
 from agentx_aggregator.team.keys_file import VARIABLE, KeysFile
 from agentx_cli.daemon import KEY_VARIABLE
+from agentx_cli.mesh.given import membership_in_force
 from agentx_cli.output import inert, note, print_table, warn
 from agentx_cli.running import ask_hub, find
 from agentx_core.addresses import Address
@@ -20,7 +21,6 @@ from agentx_core.settings import Settings, load_settings
 from agentx_core.store.database import Store
 from agentx_keys.identity import Identity, new_key
 from agentx_keys.invite import Invite
-from agentx_node.membership import read_membership
 from agentx_proto.share import level_name
 
 
@@ -77,11 +77,12 @@ def list_machines(home: Home, as_json: bool) -> None:
     machines = _machines(home)
     if as_json:
         return click.echo(json.dumps({"machines": machines}))
-    if joined := read_membership(home):
-        link = (find(home, "node") or {}).get("link")
+    if joined := membership_in_force(home):
+        node = find(home, "node") or {}
+        link, idle = node.get("link"), "Connecting." if node else "The node is not running."
         grants = f"Grants: {', '.join(joined.grants) or 'none'}."
-        click.echo(inert(link or f"Joined {joined.hub} · {joined.share}. The node is not running."))
-        click.echo(f"This machine is {joined.name} there. {grants}")
+        click.echo(inert(link or f"Joined {joined.hub} · {joined.share}. {idle}"))
+        click.echo(f"This machine joined as {joined.name}. {grants}" if joined.name else grants)
     if len(machines) > any(machine.get("is_own") for machine in machines):
         header = ["Machine", "State", "Shares", "Version", "Round trip", "Last heard", ""]
         print_table(header, [_cells(machine) for machine in machines], left=7)

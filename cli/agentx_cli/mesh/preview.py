@@ -8,6 +8,7 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
 from agentx_cli.index import catch_up
+from agentx_cli.mesh.given import membership_in_force
 from agentx_cli.output import note, warn
 from agentx_core.home import Home
 from agentx_core.settings import load_settings
@@ -16,7 +17,6 @@ from agentx_core.store.records import TABLES, record, select_list
 from agentx_node import steps
 from agentx_node.collectors.base import Collector
 from agentx_node.index.indexer import Indexer
-from agentx_node.membership import read_membership
 from agentx_proto.share import level_named, limit
 from agentx_proto.v1 import mesh_pb2 as pb
 
@@ -26,7 +26,7 @@ NEWEST = 3
 def preview(home: Home, share: str | None, everything: bool) -> None:
     settings, problems = load_settings(home)
     warn(problems)
-    joined = None if share else read_membership(home)
+    joined = None if share else membership_in_force(home)
     share = share or (joined.share if joined else "metadata")
     which = "all sessions" if everything else f"the {NEWEST} newest sessions (--all for the rest)"
     note(f"What leaves this machine at the level {share}, for {which}.")
