@@ -202,3 +202,22 @@ def test_mesh_commands_tell_the_truth_about_a_node_that_reports_by_its_options(m
 
     machine.run("daemon", "stop")
     assert "canary" not in machine.run("mesh", "preview").stdout
+
+
+def test_history_goes_with_the_key_when_names_are_swapped_or_reused(mesh, new_machine):
+    def until_requests(counts):
+        mesh.hub.until(
+            "/api/cost?by=machine",
+            lambda page: {r["name"]: r["spend"]["requests"] for r in page["rows"]} == counts,
+        )
+
+    for name, count in (("a", 1), ("b", 2)):
+        machine = new_machine()
+        for _ in range(count):
+            machine.answered()
+        mesh.join(name, machine=machine).reporter.terminate()
+
+    mesh.edit_keys(lambda entries: (entries["a"].update(name="b"), entries["b"].update(name="a")))
+    until_requests({"a": 2, "b": 1})
+    mesh.edit_keys(lambda entries: (entries.pop("b"), entries["a"].update(name="b")))
+    until_requests({"b": 2, "b-former-1": 1})

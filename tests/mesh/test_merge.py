@@ -24,7 +24,7 @@ def test_a_request_counts_once_whoever_sends_it_and_however_often(sightings):
             usage = pb.Usage(id=str(request), at=request * 400_000, output=output, session="s")
             usage.cost_nanousd = output * 5
             with store.writing() as db:
-                enrol(db, machine, machine, listed="abc")
+                enrol(db, machine, machine)
                 merge(db, machine, pb.Cursor(), pb.Update(usage=[usage, usage]), now=0)
         spend = total_spend(store.db)
     largest = {request: output for (_, request), output in sorted(seen.items(), key=lambda s: s[1])}

@@ -1,6 +1,7 @@
 """The hub's copy of each machine as a whole: starting it, thinning it and purging it."""
 
-from collections.abc import Collection, Iterable
+import itertools
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from agentx_aggregator.fleet.history import forget_history
@@ -36,16 +37,39 @@ def stored_cursor(db: Db, machine: str) -> pb.Cursor | None:
     return pb.Cursor.FromString(row[0]) if row else None
 
 
-def enrol(db: Db, machine: str, fingerprint: str, listed: Collection[str]) -> None:
-    """A key that was known under a name which is no longer listed has been renamed."""
-    if stored_cursor(db, machine) is None:
-        known = db.execute("SELECT id FROM machines WHERE fingerprint = ?", (fingerprint,))
-        if old := next((id for (id,) in known.fetchall() if id and id not in listed), None):
-            db.execute("UPDATE machines SET id = ? WHERE id = ?", (machine, old))
-            for table in TABLES:
-                db.execute(f"UPDATE {table} SET machine = ? WHERE machine = ?", (machine, old))
-            sum_up(db)
-            forget_history(db)
+def follow_renames(db: Db, names: Mapping[str, str]) -> None:
+    """A copy goes with its key, also when names are swapped. `names` is by fingerprint."""
+    keys = dict(db.execute("SELECT id, fingerprint FROM machines WHERE fingerprint != ''"))
+    holders = {key: id for id, key in keys.items()}
+    moves = {
+        holders[key]: name
+        for key, name in names.items()
+        if key in holders and keys.get(name) != key
+    }
+    if not moves:
+        return
+    taken = {*keys, *names.values()}
+    # A machine that has left may still have a name that is wanted, and keeps its own history.
+    for id in sorted((keys.keys() & moves.values()) - moves.keys()):
+        spare = (f"{id[:50]}-former-{number}" for number in itertools.count(1))
+        moves[id] = next(name for name in spare if name not in taken)
+        taken.add(moves[id])
+    # No machine's name has a slash.
+    for old in moves:
+        _rename(db, old, f"/{old}")
+    for old, new in moves.items():
+        _rename(db, f"/{old}", new)
+    sum_up(db)
+    forget_history(db)
+
+
+def _rename(db: Db, old: str, new: str) -> None:
+    db.execute("UPDATE machines SET id = ? WHERE id = ?", (new, old))
+    for table in TABLES:
+        db.execute(f"UPDATE {table} SET machine = ? WHERE machine = ?", (new, old))
+
+
+def enrol(db: Db, machine: str, fingerprint: str) -> None:
     db.execute(
         """INSERT INTO machines (id, fingerprint) VALUES (?, ?) ON CONFLICT (id)
            DO UPDATE SET fingerprint = excluded.fingerprint

@@ -10,6 +10,7 @@ from agentx_aggregator.fleet.copies import (
     agent_names,
     all_copies,
     enrol,
+    follow_renames,
     note_heard,
     withhold,
 )
@@ -49,7 +50,7 @@ class Roster:
     async def start(self, own: Link | None) -> None:
         fleet = self._fleet
         if own:
-            await fleet.store.write(partial(enrol, machine=OWN, fingerprint="", listed=()))
+            await fleet.store.write(partial(enrol, machine=OWN, fingerprint=""))
             copies = await fleet.store.read(all_copies)
             self._start(Machine(OWN, fleet.own_name, "", own), copies[OWN])
         fleet.agent_names = await fleet.store.read(agent_names)
@@ -159,8 +160,9 @@ def _link_of(entry: Entry) -> tuple[str, str]:
 
 
 def _enrol_all(db: Db, entries: dict[str, Entry]) -> dict[str, Copy]:
+    follow_renames(db, {entry.sha256: name for name, entry in entries.items()})
     for entry in entries.values():
-        enrol(db, entry.name, entry.sha256, listed=entries)
+        enrol(db, entry.name, entry.sha256)
     for id, copy in all_copies(db).items():
         if id in entries and (cap := level_named(entries[id].share)) < copy.cursor.level:
             withhold(db, id, cap)
