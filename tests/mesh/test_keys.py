@@ -221,3 +221,19 @@ def test_history_goes_with_the_key_when_names_are_swapped_or_reused(mesh, new_ma
     until_requests({"a": 2, "b": 1})
     mesh.edit_keys(lambda entries: (entries.pop("b"), entries["a"].update(name="b")))
     until_requests({"b": 2, "b-former-1": 1})
+
+
+def test_no_leftover_invite_brings_a_retired_machine_back(mesh, new_machine):
+    def refusal(code):
+        return new_machine().run("mesh", "add", code, expect=1).stderr
+
+    spare = mesh.invite("laptop", "--replace")
+    new_machine().run("mesh", "add", mesh.invite("laptop"))
+    assert "does not know this invite" in refusal(spare)
+    spare = mesh.invite("laptop", "--replace")
+    mesh.owner.run("mesh", "retire", "laptop")
+    assert "does not know this invite" in refusal(spare)
+    assert "laptop is retired" in mesh.owner.run("mesh", "invite", "laptop", expect=1).stderr
+
+    new_machine().run("mesh", "add", mesh.invite("laptop", "--replace"))
+    mesh.until("laptop")

@@ -55,7 +55,7 @@ def withdraw(home: Home, name: str) -> bool:
 def redeem(
     home: Home, keys: KeysFile, secret: str, fingerprint: str, address: str, now: int
 ) -> str:
-    """List the key under the invite's name, and return that name."""
+    """List the key under the invite's name, and return that name. Its other invites lapse."""
     with editing(_file(home), "invites", _Invites) as invites:
         stored = next((each for each in invites if each["sha256"] == sha256(secret)), None)
         if stored is None:
@@ -75,6 +75,7 @@ def redeem(
         with keys.editing(found.name) as entries:
             _list(entries, found.name, fingerprint, address)
         stored["usedBy"] = fingerprint
+        invites[:] = [each for each in invites if each["name"] != found.name or each.get("usedBy")]
     return found.name
 
 
@@ -91,9 +92,10 @@ def _list(entries: list[Item], name: str, fingerprint: str, address: str) -> Non
 def _check_free(keys: KeysFile, name: str, replaces: bool) -> None:
     if name == keys.own_name:
         raise InviteRefused(f"{name} is the hub's own machine. Choose another name.")
-    if (entry := keys.entries().get(name)) and not entry.retired and not replaces:
+    if (entry := keys.entries().get(name)) and not replaces:
+        state = "retired" if entry.retired else "already in the mesh"
         raise InviteRefused(
-            f"{name} is already in the mesh. Choose another name, or invite with --replace "
+            f"{name} is {state}. Choose another name, or invite with --replace "
             "to give that machine a new key and keep its history."
         )
 

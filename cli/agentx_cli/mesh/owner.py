@@ -70,6 +70,7 @@ def retire(home: Home, name: str) -> None:
         if entry is None:
             raise _unknown(name)
         entry["retired"] = True
+    invites.withdraw(home, name)
     click.echo(f"{name} can no longer connect. Its history stays in the totals.")
 
 
