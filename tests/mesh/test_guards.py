@@ -107,7 +107,9 @@ def test_the_hub_applies_its_cap_and_its_bounds_to_whatever_is_sent(mesh):
             sessions=[pb.Session(id="s", agent="x", runs=1, title="canary", moved_at=huge)],
             runs=[pb.Run(id="r", session="s", prompt="canary", started_at=huge, moved_at=-huge)],
             usage=[pb.Usage(id=str(n), at=huge, input=huge, cost_nanousd=huge) for n in range(9)],
-            status=pb.Status(build=pb.Build(started_at=huge), problems=["canary"]),
+            status=pb.Status(
+                build=pb.Build(started_at=huge, version="9" * 99_999), problems=["canary"]
+            ),
             now=system_clock() + HOUR_MS,
         )
 
@@ -115,6 +117,7 @@ def test_the_hub_applies_its_cap_and_its_bounds_to_whatever_is_sent(mesh):
         line = mesh.until("odd", state="up")
         paths = ("/", "/machines", "/activity", "/cost", "/cost?range=all", "/posts/s", "/metrics")
         assert not any("canary" in mesh.hub.get(path) for path in paths)
+    assert len(line["build"]["version"]) == 1000
     assert line["clock_skew_ms"] == pytest.approx(HOUR_MS, rel=0.01)
     assert "Its clock is" in mesh.hub.get("/machines")
     assert b"canary" not in mesh.stored_bytes()

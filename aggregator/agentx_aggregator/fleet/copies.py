@@ -37,6 +37,11 @@ def stored_cursor(db: Db, machine: str) -> pb.Cursor | None:
     return pb.Cursor.FromString(row[0]) if row else None
 
 
+def sharing_less(db: Db, level: Level) -> list[str]:
+    rows = db.execute("SELECT id, cursor FROM machines")
+    return [id for id, cursor in rows if pb.Cursor.FromString(cursor).level < level]
+
+
 def follow_renames(db: Db, names: Mapping[str, str]) -> None:
     """A copy goes with its key, also when names are swapped. `names` is by fingerprint."""
     keys = dict(db.execute("SELECT id, fingerprint FROM machines WHERE fingerprint != ''"))

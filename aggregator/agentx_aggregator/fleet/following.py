@@ -5,6 +5,7 @@ import logging
 import time
 from functools import partial
 
+from agentx_aggregator.fleet.bounds import bound
 from agentx_aggregator.fleet.fleet import Fleet
 from agentx_aggregator.fleet.machine import NEVER_CONNECTED, Machine, Reply, State
 from agentx_aggregator.fleet.merge import merge
@@ -106,8 +107,7 @@ def _check(update: pb.Update, machine: Machine) -> None:
         raise LinkError(refusal)
     if len(update.sessions) + len(update.runs) + len(update.usage) > MAX_UPDATE_RECORDS:
         raise LinkError(f"It sent more than {MAX_UPDATE_RECORDS:,} records at once.")
-    if not 0 <= update.status.build.started_at < 2**42:
-        update.status.build.started_at = 0
+    bound(update.status)
     update.cursor.level = min(max(update.cursor.level, pb.METADATA), machine.cap)
 
 
