@@ -4,11 +4,13 @@ import asyncio
 import logging
 import time
 from functools import partial
+from typing import NamedTuple
 
 from agentx_aggregator.fleet.bounds import bound
 from agentx_aggregator.fleet.fleet import Fleet
 from agentx_aggregator.fleet.machine import NEVER_CONNECTED, Machine, Reply, State
 from agentx_aggregator.fleet.merge import merge
+from agentx_aggregator.fleet.pace import MIN_UPDATE_BYTES, Pace
 from agentx_aggregator.fleet.relay import Relay
 from agentx_aggregator.fleet.tunnel import Away
 from agentx_core.store.database import StoreError
@@ -23,9 +25,14 @@ SLOW_SECONDS = HEARTBEAT_SECONDS + 3
 SILENT_SECONDS = 30.0
 # What all machines together may have on its way. It bounds memory, and everyone's wait.
 IN_FLIGHT_BYTES = 1_000_000
-MIN_UPDATE_BYTES = 16_000
 # However fast a machine answers, others get their turn.
 PAUSE_SECONDS = 0.02
+
+
+class _Answered(NamedTuple):
+    version: int
+    is_behind: bool
+    size: int
 
 
 class Follower:
@@ -42,10 +49,13 @@ class Follower:
             self._fleet.set_state(self._machine, State.CHECKING)
         self._has_opened = True
         # The first answer is only a status, so that a slow link shows as up before its backlog.
-        update = await self._next(version=0, max_bytes=0)
+        answer = await self._next(version=0, max_bytes=0)
+        pace = Pace(self._machine.round_trip_ms)
         while True:
             await asyncio.sleep(PAUSE_SECONDS)
-            update = await self._next(update.version, self._share_of_bytes(update.behind))
+            max_bytes = min(pace.max_bytes, self._share_of_bytes(answer.is_behind))
+            answer = await self._next(answer.version, max_bytes)
+            pace.note(answer.size, self._machine.round_trip_ms)
 
     def _share_of_bytes(self, is_behind: bool) -> int:
         if not is_behind:
@@ -54,7 +64,7 @@ class Follower:
         behind = sum(each.is_behind and each.state is State.UP for each in machines)
         return max(IN_FLIGHT_BYTES // max(behind, 1), MIN_UPDATE_BYTES)
 
-    async def _next(self, version: int, max_bytes: int) -> pb.Update:
+    async def _next(self, version: int, max_bytes: int) -> _Answered:
         fleet, machine = self._fleet, self._machine
         after, receipts = machine.cursor, list(machine.receipts.values())
         request = pb.FollowRequest(
@@ -87,7 +97,7 @@ class Follower:
             fleet.changes.announce()
         fleet.set_state(machine, State.UP)
         self._relay.take(update.outbox, settled=receipts)
-        return pb.Update(version=update.version, behind=update.behind)
+        return _Answered(update.version, update.behind, update.ByteSize())
 
     def _failed(self, error: BaseException) -> None:
         machine, reason = self._machine, str(error)
