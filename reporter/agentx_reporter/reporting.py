@@ -1,6 +1,7 @@
 """Keeps the link that the machine's membership asks for, and changes it when that changes."""
 
 import asyncio
+import datetime as dt
 from collections.abc import Callable
 
 from agentx_core.addresses import Address
@@ -18,6 +19,8 @@ from agentx_proto.v1 import mesh_pb2 as pb
 from agentx_reporter.tunnel import serve_over
 
 CHECK_SECONDS = 1.0
+# A hub calls every few seconds, and gives a slow answer 30.
+UNCALLED_MS = 35_000
 CONNECTING = "Connecting."
 
 Joined = Callable[[], Membership | AgentXError | None]
@@ -33,7 +36,7 @@ class Reporter:
     ) -> None:
         """`shown` is called whenever `node.reporting` has changed."""
         self._node, self._identity, self._joined, self._shown = node, identity, joined, shown
-        self._problem = ""
+        self._problem, self._called_at = "", 0
 
     async def run(self) -> None:
         while True:
@@ -65,6 +68,7 @@ class Reporter:
             joined = self._joined()
             if not isinstance(joined, Membership) or self._link_wanted() != link:
                 raise LinkError("The machine has left the mesh.")
+            self._called_at = self._node.clock()
             self._show("")
             return Terms(level_named(joined.share), joined.grants)
 
@@ -83,10 +87,22 @@ class Reporter:
                 serving(service, link.listen, own, link.fingerprint),
                 advertising("node", link.name, own.fingerprint, Address.parse(link.listen)),
             ):
-                self._show(f"Waiting for the hub to call {link.listen}.")
-                await asyncio.Future()
+                await self._watch_calls(link.listen)
 
         await keep_trying(listen if link.listen else dial_out, lambda error: self._show(str(error)))
+
+    async def _watch_calls(self, address: str) -> None:
+        """A hub that dials tells nothing to a machine that it has dropped: it only falls silent."""
+        self._called_at = 0
+        self._show(f"Waiting for the hub to call {address}.")
+        while True:
+            await asyncio.sleep(CHECK_SECONDS)
+            if self._called_at and self._node.clock() - self._called_at > UNCALLED_MS:
+                since = dt.datetime.fromtimestamp(self._called_at // 1000)
+                self._show(
+                    f"The hub has not called since {since:%Y-%m-%d %H:%M}. "
+                    f"It is down, cannot reach {address}, or no longer lists this machine."
+                )
 
     def _show(self, problem: str) -> None:
         self._problem, joined = problem, self._joined()

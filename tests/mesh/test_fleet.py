@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 
-from agentx_core.clock import DAY_MS
+from agentx_core.clock import DAY_MS, MINUTE_MS, system_clock
+from tests.support.in_process import FakeClock, hub_at
 from tests.support.machine import tokens_of
+from tests.support.mesh import free_port
 
 
 def test_fleet_totals_are_the_sum_of_the_machines(mesh, new_machine):
@@ -117,3 +119,18 @@ def test_a_command_needs_the_machines_grant(mesh, listens):
     assert mesh.hub.request("/api/machines/laptop/rescan", "POST").status == 200
     shutil.move(machine.state / "mesh.json", machine.home)
     assert mesh.hub.request("/api/machines/laptop/rescan", "POST").status == 409
+
+
+def test_a_listening_machine_says_when_the_hub_has_stopped_calling(mesh, machine):
+    def says_so(page):
+        clock.now += MINUTE_MS
+        return "The hub has not called since" in page
+
+    machine.run("mesh", "add", mesh.invite("server"), "--listen", f"127.0.0.1:{free_port()}")
+    clock = FakeClock(system_clock())
+    with hub_at(machine, clock) as own:
+        mesh.until("server", state="up")
+        assert "has not called" not in own.get("/")
+        mesh.owner.run("mesh", "retire", "server")
+        mesh.hub.until("/api/machines", lambda page: page["former"])
+        own.until("/", says_so)
