@@ -13,8 +13,8 @@ from tests.support.in_process import FakeClock, hub_at
 from tests.support.machine import TOKEN
 
 
-def sign_in(hub, secret):
-    form = {"Content-Type": "application/x-www-form-urlencoded"}
+def sign_in(hub, secret, **headers):
+    form = {"Content-Type": "application/x-www-form-urlencoded", **headers}
     return hub.request("/login", "POST", None, form, urlencode({"token": secret}))
 
 
@@ -85,6 +85,18 @@ def test_the_viewer_password_is_rate_limited_and_the_owner_is_not(machine):
         assert role_with(hub, Cookie=cookie.replace("=password.", "=owner.")) is None
     machine.env["AGENTX_VIEWER_PASSWORD"] = "changed"
     assert role_with(machine.serve(), Cookie=cookie) is None
+
+
+@pytest.mark.parametrize(("secret", "status"), [("between us", 303), ("wrong", 429)])
+def test_guesses_are_counted_by_forwarded_address_only_behind_the_proxy(machine, secret, status):
+    def attempt(password, addresses):
+        headers = {"X-Forwarded-For": addresses, "X-AgentX-Proxy-Secret": secret}
+        return sign_in(hub, password, **headers).status
+
+    machine.env |= {"AGENTX_VIEWER_PASSWORD": "open sesame", "AGENTX_PROXY_SECRET": "between us"}
+    with hub_at(machine, FakeClock(system_clock())) as hub:
+        assert [attempt("guess", f"10.0.0.{n}, 192.0.2.1") for n in range(6)] == [401] * 5 + [429]
+        assert attempt("open sesame", "192.0.2.2") == status
 
 
 @pytest.mark.parametrize("secret", ["", "between us"])

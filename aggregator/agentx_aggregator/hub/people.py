@@ -58,7 +58,8 @@ class People:
             return OWNER
         return sha256(secret) if self._role(sha256(secret), now) else ""
 
-    def try_password(self, password: str, client: str, now: int) -> bool:
+    def try_password(self, password: str, request: web.Request, now: int) -> bool:
+        client = self._address_of(request)
         recent = [who for at, who in self._guesses if at > now - MINUTE_MS]
         if len(recent) >= GUESSES_FROM_ALL or recent.count(client) >= GUESSES_FROM_ONE:
             raise web.HTTPTooManyRequests(text="Too many wrong passwords. Try again in a minute.")
@@ -80,12 +81,20 @@ class People:
         token = self.tokens.hashed(subject, now)
         return _ROLES.get(token.scope, Role.AGENT) if token else Role.NOBODY
 
-    def _role_by_proxy(self, request: web.Request) -> Role:
+    def _is_from_proxy(self, request: web.Request) -> bool:
         """Anyone can send a header, so it counts only beside the proxy's own secret."""
+        return matches(request.headers.get(PROXY_HEADER, ""), self._dashboard.proxySecret)
+
+    def _address_of(self, request: web.Request) -> str:
+        """The proxy adds the last forwarded address. Those before it are the client's claims."""
+        forwarded = ",".join(request.headers.getall("X-Forwarded-For", []))
+        last = forwarded.rpartition(",")[2].strip()
+        return last if last and self._is_from_proxy(request) else request.remote or ""
+
+    def _role_by_proxy(self, request: web.Request) -> Role:
         dashboard = self._dashboard
         emails = request.headers.getall(dashboard.emailHeader, [])
-        is_proxy = matches(request.headers.get(PROXY_HEADER, ""), dashboard.proxySecret)
-        if not is_proxy or len(emails) != 1 or not (email := emails[0].strip()):
+        if not self._is_from_proxy(request) or len(emails) != 1 or not (email := emails[0].strip()):
             return Role.NOBODY
         # Only ASCII is folded: some other letters lower-case into ASCII ones.
         owners = {owner.strip().lower() for owner in dashboard.owners}

@@ -26,7 +26,7 @@ async def take_secret(request: web.Request) -> web.Response:
     people, typed, then = visit.hub.people, str(form.get("token", "")), str(form.get("then", ""))
     if subject := people.subject_of(typed.strip(), visit.now):
         return _admit(visit, subject, then)
-    if people.takes_password and people.try_password(typed, request.remote or "", visit.now):
+    if people.takes_password and people.try_password(typed, request, visit.now):
         return _admit(visit, PASSWORD, then)
     return ask_to_sign_in(visit, "That does not open this Hub.", then)
 
