@@ -128,6 +128,7 @@ def show_status(home: Home) -> None:
         click.echo(
             f"The Hub is at {address}, with {page['answering']} of {count} machines answering."
         )
+        warn(page["problems"])
         warn(problem for each in page["machines"] if each["is_own"] for problem in each["problems"])
 
 

@@ -43,3 +43,12 @@ def test_the_machine_filter_follows_from_page_to_page(demo, visit):
     expect(page.locator("#lanes rect").first).to_be_attached()
     page.locator(".card.is-working h3 a").click()
     expect(page.locator("#steps .step").first).to_be_visible()
+
+
+def test_on_a_phone_a_long_name_does_not_cut_off_the_version(mesh, visit):
+    mesh.join("build-box-frankfurt-02")
+    page = visit(mesh.hub.link, width=390)
+    page.goto(f"{mesh.hub.url}/machines")
+    details = page.locator("#machine-build-box-frankfurt-02 header small")
+    expect(details).to_contain_text("AgentX")
+    assert details.evaluate("each => each.scrollWidth <= each.clientWidth")

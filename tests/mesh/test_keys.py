@@ -25,6 +25,7 @@ def test_an_invite_works_once_and_is_stored_only_as_a_hash(mesh, new_machine):
     for said in ("Joined as laptop", "This stays here", "must know", "agentx service install"):
         assert said in printed
     assert mesh.until("laptop", state="unreachable")["reason"] == "Joined, never connected."
+    assert "Run <code>agentx report</code> on it." in mesh.hub.get("/machines")
     assert "has been used" in new_machine().run("mesh", "add", code, expect=1).stderr
     secret = Invite.from_code(code).secret
     assert secret not in mesh.stored_bytes()
@@ -150,8 +151,10 @@ def test_a_machine_renamed_in_the_keys_file_keeps_its_history(mesh, machine):
         (lambda text: text[:-5], "not valid JSON"),
         (lambda text: text.replace('"name"', '"shar": "metadata", "name"'), "unknown field `shar`"),
         (lambda text: text.replace('"sha256": "', '"sha256": "z'), "64 hexadecimal digits"),
+        (lambda text: text.replace('"name"', '"share": "all", "name"'), "metadata, activity, full"),
+        (lambda text: "", "machines.json is empty"),
     ],
-    ids=["cut off", "misspelt cap", "wrong hash"],
+    ids=["cut off", "misspelt cap", "wrong hash", "unknown level", "emptied"],
 )
 def test_a_broken_keys_file_admits_nobody_new_and_purges_nothing(
     mesh, new_machine, break_it, cause
@@ -160,6 +163,8 @@ def test_a_broken_keys_file_admits_nobody_new_and_purges_nothing(
     good = mesh.keys_file.read_text()
     mesh.keys_file.write_text(break_it(good))
     mesh.hub.until("/", lambda page: cause in page)
+    for command in (("mesh", "list"), ("daemon", "status")):
+        assert cause in mesh.owner.run(*command).stderr
     assert "cannot update its keys file" in new_machine().run("mesh", "add", code, expect=1).stderr
     assert cause in mesh.owner.run("mesh", "remove", "laptop", expect=1).stderr
     machine.answered()
@@ -237,3 +242,19 @@ def test_no_leftover_invite_brings_a_retired_machine_back(mesh, new_machine):
 
     new_machine().run("mesh", "add", mesh.invite("laptop", "--replace"))
     mesh.until("laptop")
+
+
+def test_only_the_owner_is_told_what_is_wrong_with_the_keys_file(mesh):
+    viewer = mesh.owner.run("token", "create", "wall").stdout.strip()
+    mesh.keys_file.write_text("{")
+    mesh.hub.until("/api/machines", lambda page: page["problems"])
+    assert mesh.hub.request("/api/machines", token=viewer).json()["problems"] == []
+
+
+def test_a_name_is_the_same_however_its_accents_are_typed(mesh, machine):
+    composed, apart = "caf\u00e9", "cafe\u0301"
+    machine.run("mesh", "add", mesh.invite(apart))
+    mesh.until(composed)
+    mesh.edit_keys(lambda entries: entries[composed].update(name=apart))
+    mesh.owner.run("mesh", "remove", composed)
+    assert json.loads(mesh.keys_file.read_text())["machines"] == []

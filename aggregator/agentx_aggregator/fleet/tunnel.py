@@ -75,7 +75,7 @@ class TunnelLink:
             try:
                 await asyncio.wait_for(self._arrived.wait(), ARRIVAL_SECONDS)
             except TimeoutError:
-                raise Away("It has not connected since the hub started.") from None
+                raise Away("It has not reconnected.") from None
 
     async def call(self, method: str, request: bytes, seconds: float) -> bytes:
         connection = self._connection

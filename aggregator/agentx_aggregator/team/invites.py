@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from agentx_aggregator.team.keys_file import KeysFile
+from agentx_aggregator.team.keys_file import KeysFile, entry_named
 from agentx_aggregator.team.lists import Item, editing
 from agentx_core.clock import DAY_MS
 from agentx_core.errors import AgentXError
@@ -81,7 +81,7 @@ def redeem(
 
 def _list(entries: list[Item], name: str, fingerprint: str, address: str) -> None:
     """A machine that is replaced keeps what the owner decided about it."""
-    entry = next((entry for entry in entries if entry["name"] == name), None)
+    entry = entry_named(entries, name)
     if entry is None:
         entries.append(entry := {"name": name})
     for outdated in ("address", "retired"):

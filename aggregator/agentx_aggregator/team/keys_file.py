@@ -1,6 +1,7 @@
 """The machines that the hub admits, by the hashes of their keys."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -13,7 +14,7 @@ from agentx_core.errors import AgentXError
 from agentx_core.home import Home
 from agentx_core.json_file import parse_json, read_json_file
 from agentx_core.settings import Settings
-from agentx_core.words import LevelName
+from agentx_core.words import LEVELS
 from agentx_keys.identity import check_fingerprint
 
 VARIABLE = "AGENTX_MACHINES"
@@ -21,6 +22,8 @@ ANY_MACHINE = "*"
 
 
 def check_name(name: str) -> str:
+    """Returns it composed, as some keyboards type an accent apart from its letter."""
+    name = unicodedata.normalize("NFC", name)
     if not re.fullmatch(r"\w(?:[\w .@'-]{0,61}\w)?", name):
         raise ValueError(f"{name!r} is no name for a machine; use letters, digits and dashes")
     return name
@@ -30,7 +33,7 @@ def check_name(name: str) -> str:
 class Entry(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     name: str
     sha256: str
-    share: LevelName = "full"
+    share: str = "full"
     """The most that the hub takes from it, whatever it offers."""
     address: str = ""
     """Where the hub dials it. Empty when it dials the hub."""
@@ -39,10 +42,18 @@ class Entry(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     note: str = ""
 
     def __post_init__(self) -> None:
-        check_name(self.name)
+        self.name = check_name(self.name)
+        self.sends_to = tuple(unicodedata.normalize("NFC", name) for name in self.sends_to)
+        if self.share not in LEVELS:
+            raise ValueError(f"share is {self.share!r}, not one of {', '.join(LEVELS)}")
         self.sha256 = check_fingerprint(self.sha256)
         if self.address:
             Address.parse(self.address)
+
+
+def entry_named(entries: list[Item], name: str) -> Item | None:
+    """Among the entries as they are written in the file."""
+    return next((entry for entry in entries if check_name(entry["name"]) == name), None)
 
 
 class Listing(msgspec.Struct):
@@ -76,5 +87,10 @@ class KeysFile:
         if self._variable:
             pasted = parse_json(self._variable, VARIABLE, Listing)
             yield from ((VARIABLE, entry) for entry in pasted.machines)
+        # Asked first, since the file may be created between the two.
+        exists = self.path.is_file()
         if listing := read_json_file(self.path, Listing):
             yield from ((str(self.path), entry) for entry in listing.machines)
+        elif exists:
+            # A full disk or a failed save leaves this, and that must cut no link.
+            raise AgentXError(f'{self.path} is empty. Restore it, or write {{"machines": []}}.')

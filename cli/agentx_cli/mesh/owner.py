@@ -8,7 +8,7 @@ import click
 
 from agentx_aggregator.fleet.copies import all_copies, purge
 from agentx_aggregator.team import invites
-from agentx_aggregator.team.keys_file import VARIABLE, KeysFile
+from agentx_aggregator.team.keys_file import VARIABLE, KeysFile, entry_named
 from agentx_cli.daemon import KEY_VARIABLE
 from agentx_cli.mesh.given import membership_in_force
 from agentx_cli.output import inert, note, print_table, warn
@@ -56,8 +56,9 @@ def make_key(name: str) -> None:
 def remove(home: Home, name: str) -> None:
     keys = KeysFile(home, _settings(home))
     with keys.editing(name) as entries, Store(home.hub_store) as store, store.erasing() as db:
-        is_known = name in all_copies(db) or any(entry["name"] == name for entry in entries)
-        entries[:] = [entry for entry in entries if entry["name"] != name]
+        if entry := entry_named(entries, name):
+            entries.remove(entry)
+        is_known = bool(entry) or name in all_copies(db)
         purge(db, name)
     if not invites.withdraw(home, name) and not is_known:
         raise _unknown(name)
@@ -66,7 +67,7 @@ def remove(home: Home, name: str) -> None:
 
 def retire(home: Home, name: str) -> None:
     with KeysFile(home, _settings(home)).editing(name) as entries:
-        entry = next((entry for entry in entries if entry["name"] == name), None)
+        entry = entry_named(entries, name)
         if entry is None:
             raise _unknown(name)
         entry["retired"] = True
@@ -96,6 +97,7 @@ def _machines(home: Home) -> list[dict[str, Any]]:
     """From the running hub if there is one, else what its files say."""
     if (find(home, "hub") or {}).get("ingest"):
         page = ask_hub(home, "GET", "/api/machines")[1]
+        warn(page["problems"])
         return [*page["machines"], *(_former(each) for each in page["former"])]
     entries = KeysFile(home, _settings(home)).entries()
     if not entries:

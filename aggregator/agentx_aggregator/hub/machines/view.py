@@ -28,6 +28,8 @@ class MachinesPage:
     running: dict[str, list[Post]]
     accepts_machines: bool
     may_command: bool
+    problems: list[str]
+    """With the keys file. Only the owner sees them."""
 
 
 async def machines(visit: Visit) -> MachinesPage:
@@ -53,6 +55,7 @@ async def machines(visit: Visit) -> MachinesPage:
             running=running,
             accepts_machines=visit.hub.accepts_machines,
             may_command=visit.is_owner,
+            problems=visit.fleet.problems if visit.is_owner else [],
         )
 
     return await visit.read(build)
