@@ -2,10 +2,11 @@ import argparse
 import os
 import platform
 
-from bench import commands, fleet, histories, serving
+from bench import canvas, codex, commands, events, fleet, histories, serving
 
 PER_HISTORY = {"commands": commands.measure, "serving": serving.measure}
-PARTS = (*PER_HISTORY, "fleet")
+ALONE = {"codex": codex, "events": events, "canvas": canvas, "fleet": fleet}
+PARTS = (*PER_HISTORY, *ALONE)
 
 parser = argparse.ArgumentParser("scripts/bench", description="Prints Markdown tables.")
 parser.add_argument("--histories", nargs="+", choices=histories.KINDS, default=histories.KINDS)
@@ -27,5 +28,6 @@ if measures := [PER_HISTORY[part] for part in options.parts if part in PER_HISTO
     for kind in options.histories:
         history = histories.make(kind, options.seed)
         table(kind, (row for measure in measures for row in measure(history, options)))
-if "fleet" in options.parts:
-    table(f"{fleet.MACHINES} machines", fleet.measure(options))
+for name, part in ALONE.items():
+    if name in options.parts:
+        table(name, part.measure(options))

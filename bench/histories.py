@@ -13,27 +13,32 @@ from agentx_core.clock import DAY_MS, system_clock
 from bench.programs import ROOT, WORK
 
 KINDS = ("10mb", "1gb", "20000-files")
-_MEGABYTES = {"10mb": 10, "1gb": 1000}
+_MEGABYTES = {"10mb": 10, "1gb": 1000, "codex-1gb": 1000}
 
 
 @dataclass
 class History:
     root: Path
     output_tokens: int
+    folder: str
+    """Where its client keeps it, in a home."""
 
 
 def make(kind, seed):
     # Dated, since what is recent decides what the pages show.
     root = WORK / f"{kind}-{seed}-{dt.date.today()}"
+    is_codex = kind.startswith("codex")
     if not root.exists():
         if kind in _MEGABYTES:
             sizes = ["--mb", str(_MEGABYTES[kind]), "--seed", str(seed)]
-            maker = [sys.executable, ROOT / "tests/tools/make_history.py", root, *sizes]
+            tool = "make_codex_history.py" if is_codex else "make_history.py"
+            maker = [sys.executable, ROOT / "tests/tools" / tool, root, *sizes]
             subprocess.run(maker, check=True, stdout=sys.stderr)
         else:
             _write_tiny_files(root, random.Random(seed))
     models = json.loads((root / "truth.json").read_text())["models"]
-    return History(root, sum(model["output"] for model in models.values()))
+    output = sum(model["output"] for model in models.values())
+    return History(root, output, ".codex" if is_codex else ".claude")
 
 
 def _write_tiny_files(root, dice):

@@ -46,7 +46,7 @@ class Program:
         shutil.rmtree(self.home, ignore_errors=True)
         self.home.mkdir()
         if self.history:
-            (self.home / ".claude").symlink_to(self.history.root)
+            (self.home / self.history.folder).symlink_to(self.history.root)
         return self
 
     def time(self, *arguments):

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import time
+import urllib.parse
 import urllib.request
 from contextlib import contextmanager
 
@@ -16,6 +17,11 @@ from bench.programs import MIB, TOKEN, Program, p95, row
 HUB, PEER = "http://127.0.0.1:4202", "http://127.0.0.1:8080"
 SERVE_PEER = ("serve", "--no-browser", "--no-update-check")
 PAGES = ("/", "/live", "/activity", "/activity?range=all", "/cost", "/cost?range=all&by=project")
+QUERIES = {
+    "a common word": "function",
+    "two words": "database timeout",
+    "an absent word": "zeppelin",
+}
 IDLE_SECONDS = 60
 
 
@@ -67,6 +73,7 @@ def measure(history, options):
     with agentx.running("--no-open") as hub, agentsview.running(*SERVE_PEER) as peer:
         seconds_until(f"{HUB}/api/machines", is_caught_up)
         seconds_until(f"{PEER}/api/v1/sessions", bool)
+        yield from _search()
         yield from _idle(hub, peer)
     with agentx.running("--no-open"):
         seconds_until(f"{HUB}/api/machines", is_caught_up)
@@ -83,6 +90,15 @@ def _scratch_session(root, at):
         yield session
     finally:
         shutil.rmtree(session.path.parent)
+
+
+def _search():
+    for what, words in QUERIES.items():
+        query = urllib.parse.urlencode({"q": words})
+        sides = (f"{HUB}/api/search?{query}", f"{PEER}/api/v1/search?{query}")
+        turns = [[seconds_until(address, bool) * 1000 for address in sides] for _ in range(15)]
+        ours, theirs = zip(*turns, strict=True)
+        yield row(f"Search for {what}", "ms", ours, "agentsview", theirs)
 
 
 def _idle(*servers):
