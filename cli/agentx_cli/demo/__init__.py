@@ -13,7 +13,9 @@ from pathlib import Path
 
 import click
 
+from agentx_cli.demo.reported import queue_events
 from agentx_cli.demo.script import Script
+from agentx_cli.demo.setup_files import write_setup
 from agentx_cli.demo.slow_link import slow_link
 from agentx_cli.running import find
 from agentx_cli.serve import Mode, serve
@@ -39,6 +41,8 @@ def run_demo(port: int | None, opens_browser: bool) -> None:
         entries = [{"name": n, "sha256": Identity.of(key).fingerprint} for n, key in keys.items()]
         home = Home.open({"HOME": str(folders[OWN])})
         (home.path / "machines.json").write_text(json.dumps({"machines": entries}))
+        write_setup(folders[OWN] / ".claude")
+        queue_events({"HOME": str(folders[OWN])})
 
         @asynccontextmanager
         async def other_machines() -> AsyncIterator[None]:
