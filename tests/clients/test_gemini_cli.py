@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.gemini_cli.hub import calls_of, runs_of, start_stub, until_state
 from tests.support.machine import TESTS, tokens_of
+from tests.support.other_clients import calls_of, runs_of, start_stub, until_state
 
 pytestmark = pytest.mark.clients
 

@@ -7,9 +7,9 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from tests.gemini_cli.hub import calls_of, runs_of, start_stub, until_state
 from tests.support.machine import PATIENCE_SECONDS, TESTS, tokens_of
 from tests.support.mesh import free_port
+from tests.support.other_clients import calls_of, runs_of, start_stub, until_state
 
 pytestmark = pytest.mark.clients
 

@@ -57,6 +57,7 @@ def test_old_threads_open_from_the_archive_and_a_fork_shows_only_its_own_turns(m
     assert (call["text"], call["excerpt"], call["failed"]) == ("cmd: wc -l cart.py", False, False)
     assert [call["failed"] for call in calls_of(hub, forked)] == [True]
     assert posts["Create the notes file"]["title"] == "Create notes"
+    assert posts["Try the other way"]["session"]["forked_from"] == posts["Count the lines"]["id"]
 
 
 def test_a_subagent_hangs_under_the_run_that_started_it(machine):

@@ -2,8 +2,8 @@
 
 import shutil
 
-from tests.gemini_cli.hub import calls_of, posts_of, runs_of, stand_in, until_state
 from tests.gemini_cli.support import Session, lay
+from tests.support.other_clients import calls_of, posts_of, runs_of, stand_in, until_state
 
 
 def test_a_session_is_a_post_and_its_calls_open_whole(machine):

@@ -42,6 +42,7 @@ class SessionFacts(Struct, omit_defaults=True):
     context_window: int = 0
     moved_at: int = 0
     resume_command: str = ""
+    forked_from: str = ""
     background: bool = False
     plan: list[PlanStep] = []
     links: list[Link] = []

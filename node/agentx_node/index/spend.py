@@ -34,6 +34,8 @@ _ADD = f"INSERT OR IGNORE {_INTO}"
 _MERGE = f"""
     INSERT {_INTO} ON CONFLICT (id) DO UPDATE SET
         seq = {next_seq("usage")},
+        saved_nanousd =
+            iif(excluded.cost_nanousd > cost_nanousd, excluded.saved_nanousd, saved_nanousd),
         {", ".join(f"{name} = max({name}, excluded.{name})" for name in _GROWING)},
         {", ".join(f"{name} = iif({_IS_ORIGINAL}, excluded.{name}, {name})" for name in _ORIGIN)}
     WHERE {_IS_ORIGINAL} OR {" OR ".join(f"excluded.{name} > {name}" for name in _GROWING)}"""

@@ -79,9 +79,12 @@ def _session_columns(session: SessionFacts, agent: str) -> dict[str, object]:
     }
     # A title can be on disk before the first line that names the folder.
     place = {"cwd": session.cwd, "project": project_of(session.cwd)} if session.cwd else {}
+    # Where the client does not say, the spend stage finds out.
+    origin = {"forked_from": session.forked_from} if session.forked_from else {}
     return {
         **columns,
         **place,
+        **origin,
         "agent": agent,
         "read_until": session.moved_at,
         "background": session.background,

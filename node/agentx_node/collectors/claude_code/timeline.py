@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from agentx_node.collectors.claude_code.files import MODEL_CALLS, session_of, su
 from agentx_node.collectors.claude_code.lines import LINES, Block, Line, blocks_of
 from agentx_node.collectors.claude_code.spend import SYNTHETIC
 from agentx_node.collectors.claude_code.tools import category_of, describe, subject_of, summary_of
+from agentx_node.collectors.resuming import resume_command
 from agentx_node.collectors.tail import UNDECODABLE, Tail
 from agentx_node.collectors.timeline import (
     LINE_CHARS,
@@ -56,7 +56,10 @@ def read_timeline(
                 reader.take(line, offset)
 
         for session in builder.memory.sessions.values():
-            session.resume_command = _resume_command(session, None if is_default_root else root)
+            config = "" if is_default_root else root
+            session.resume_command = resume_command(
+                session, "claude --resume", CLAUDE_CONFIG_DIR=config
+            )
             session.background |= os.path.isdir(os.path.join(root, "jobs", session.id[:8]))
         for run in builder.memory.runs.values():
             if run.subagent and not run.subagent_type:
@@ -255,11 +258,3 @@ def _name_subagent(run: RunFacts, path: str) -> None:
         meta = msgspec.json.decode(data, type=_SubagentMeta)
         run.subagent_type = one_line(meta.agent_type, LINE_CHARS)
         run.description = one_line(meta.description, LINE_CHARS)
-
-
-def _resume_command(session: SessionFacts, root: str | None) -> str:
-    if not re.fullmatch(r"\w[\w-]*", session.id):
-        return ""
-    folder = f"cd {shlex.quote(session.cwd)} && " if session.cwd else ""
-    config = f"CLAUDE_CONFIG_DIR={shlex.quote(root)} " if root else ""
-    return f"{folder}{config}claude --resume {session.id}"

@@ -18,6 +18,7 @@ class Thread(Struct, omit_defaults=True):
     """For a subagent, the thread that a person started."""
     cwd: str = ""
     branch: str = ""
+    forked_from: str = ""
     is_script: bool = False
     created_at: int = 0
     continues: bool = False
@@ -56,6 +57,7 @@ class Thread(Struct, omit_defaults=True):
         self.created_at = tail.instant(meta.timestamp or line.timestamp, 0)
         self.is_script, self.continues = meta.source == "exec", bool(meta.history_base)
         self.first_ordinal = meta.subagent_history_start_ordinal or 0
+        self.forked_from = "" if meta.forked_from_id == self.id else meta.forked_from_id or ""
         # Migrating an old fork drops the parent's `session_meta`, and keeps the rest of the copy.
         if meta.forked_from_id and not (self.continues or self.first_ordinal):
             self.copied_at = tail.instant(line.timestamp, self.created_at)

@@ -3,8 +3,6 @@
 What was said comes from the events, since the model's own items repeat it among instructions.
 """
 
-import re
-import shlex
 from contextlib import suppress
 from typing import Any
 
@@ -25,6 +23,7 @@ from agentx_node.collectors.codex.tools import (
     outcome_of,
     text_of,
 )
+from agentx_node.collectors.resuming import resume_command
 from agentx_node.collectors.tail import UNDECODABLE, Tail
 from agentx_node.collectors.timeline import (
     LINE_CHARS,
@@ -66,7 +65,7 @@ def read_timeline(
 
         for session in builder.memory.sessions.values():
             builder.set_title(session, name, is_custom=True)
-            session.resume_command = _resume_command(session, codex_home)
+            session.resume_command = resume_command(session, "codex resume", CODEX_HOME=codex_home)
         builder.memory.parser["codex"] = msgspec.json.encode(memory).decode()
         timeline, state = builder.finish()
         return timeline, tail.cursor(state)
@@ -245,6 +244,7 @@ class _Reader:
             return SessionFacts(self.thread.root)
         session = self.builder.session(self.thread.id)
         session.cwd, session.branch = self.thread.cwd, self.thread.branch
+        session.forked_from = self.thread.forked_from
         session.moved_at = max(session.moved_at, self.at)
         return session
 
@@ -265,11 +265,3 @@ class _Reader:
         run = self.builder.start_run(thread.session, thread.subagent, key, self.at, source)
         run.model = self._session().model
         return run
-
-
-def _resume_command(session: SessionFacts, codex_home: str) -> str:
-    if not re.fullmatch(r"\w[\w-]*", session.id):
-        return ""
-    folder = f"cd {shlex.quote(session.cwd)} && " if session.cwd else ""
-    home = f"CODEX_HOME={shlex.quote(codex_home)} " if codex_home else ""
-    return f"{folder}{home}codex resume {session.id}"

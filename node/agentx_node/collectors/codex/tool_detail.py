@@ -4,9 +4,8 @@ from agentx_node.collectors.base import ToolDetail
 from agentx_node.collectors.codex.compressed import line_at
 from agentx_node.collectors.codex.lines import LINES, Payload
 from agentx_node.collectors.codex.tools import action_of, call_of, outcome_of
+from agentx_node.collectors.tools import DETAIL_CHARS
 from agentx_node.redaction import safe
-
-DETAIL_CHARS = 200_000
 
 
 def read_tool_call(
