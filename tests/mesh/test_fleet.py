@@ -134,3 +134,23 @@ def test_a_listening_machine_says_when_the_hub_has_stopped_calling(mesh, machine
         mesh.owner.run("mesh", "retire", "server")
         mesh.hub.until("/api/machines", lambda page: page["former"])
         own.until("/", says_so)
+
+
+def test_removing_a_machine_keeps_what_a_retired_one_also_held(mesh, new_machine):
+    first, second = new_machine(), new_machine()
+    shared = first.answered("canary")
+    shutil.copytree(first.claude, second.claude)
+    first.answered()
+    mesh.join("first", "--share", "full", machine=first)
+    mesh.join("second", machine=second)
+    mesh.owner.run("mesh", "retire", "second")
+    mesh.edit_keys(lambda entries: entries["second"].update(name="shelf"))
+    mesh.hub.until("/api/machines", lambda page: [m["name"] for m in page["former"]] == ["shelf"])
+
+    mesh.owner.run("mesh", "remove", "first")
+    assert mesh.until_requests(1)["total"] == second.cost()["total"]
+    posts = mesh.hub.get("/api/posts")["posts"]
+    assert [(post["id"], post["machine"]) for post in posts] == [(shared.id, "shelf")]
+    assert b"canary" not in mesh.stored_bytes()
+    mesh.owner.run("mesh", "remove", "shelf")
+    mesh.until_requests(0)

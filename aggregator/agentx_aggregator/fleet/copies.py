@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from agentx_aggregator.fleet.history import forget_history
+from agentx_aggregator.fleet.holders import hand_over
 from agentx_core.store.database import Db, last_seq, set_fact
 from agentx_core.store.records import TABLES
 from agentx_core.store.spend import sum_up
@@ -70,7 +71,7 @@ def follow_renames(db: Db, names: Mapping[str, str]) -> None:
 
 def _rename(db: Db, old: str, new: str) -> None:
     db.execute("UPDATE machines SET id = ? WHERE id = ?", (new, old))
-    for table in TABLES:
+    for table in (*TABLES, "holders"):
         db.execute(f"UPDATE {table} SET machine = ? WHERE machine = ?", (new, old))
 
 
@@ -111,11 +112,16 @@ def withhold(db: Db, machine: str, level: Level) -> None:
 
 
 def purge(db: Db, machine: str) -> None:
+    """Records that another machine also holds stay, but with none of this one's text."""
+    if stored_cursor(db, machine) is not None:
+        withhold(db, machine, pb.METADATA)
+    handed = hand_over(db, machine)
+    sum_up(db)
     db.execute("DELETE FROM machines WHERE id = ?", (machine,))
     deleted = [
         db.execute(f"DELETE FROM {t} WHERE machine = ?", (machine,)).rowcount for t in _HOLDING
     ]
-    if not any(deleted):
+    if not handed and not any(deleted):
         return
     set_fact(db, "summed_usage", last_seq(db, "usage"))
     forget_history(db)

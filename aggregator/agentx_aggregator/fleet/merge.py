@@ -10,6 +10,7 @@ import json
 from agentx_aggregator.fleet.bounds import bounded_rows
 from agentx_aggregator.fleet.copies import sharing_less, stored_cursor, withhold
 from agentx_aggregator.fleet.history import forget_history, settled_before
+from agentx_aggregator.fleet.holders import note_holders
 from agentx_core.store.database import Db, upsert
 from agentx_core.store.records import TABLES, columns
 from agentx_core.store.spend import sum_up
@@ -39,6 +40,7 @@ def merge(db: Db, machine: str, after: pb.Cursor, update: pb.Update, now: int) -
     touched, outranked = [now], json.dumps(sharing_less(db, update.cursor.level))
     for table in TABLES:
         if records := getattr(update, table):
+            note_holders(db, table, records, machine)
             rows = ((*row, machine, outranked) for row in bounded_rows(table, records))
             changed = db.executemany(_merging(table), rows).rowcount
             if changed and table == "runs":

@@ -275,4 +275,11 @@ WHEN (old.agent, old.project) != (new.agent, new.project) BEGIN
 END;
 """
 
-MIGRATIONS = (_RECORDS,)
+_HOLDERS = """
+-- A hub's own: the machines that have sent a record, if more than one has. `kind` is its table.
+CREATE TABLE holders (
+    kind TEXT, id TEXT, machine TEXT, PRIMARY KEY (kind, id, machine)
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS = (_RECORDS, _HOLDERS)
