@@ -11,6 +11,7 @@ from agentx_cli.output import inert, warn
 from agentx_cli.running import ask_hub, find
 from agentx_core.calendar import Calendar, parse_range, zone_named
 from agentx_core.clock import system_clock
+from agentx_core.errors import AgentXError
 from agentx_core.home import Home
 from agentx_core.matching import Query
 
@@ -66,6 +67,8 @@ def _from_store(home: Home, text: str, filters: dict[str, str]) -> list[dict[str
     from agentx_proto.v1 import mesh_pb2 as pb
 
     settings, problems = load_settings(home)
+    if filters.pop("machine", settings.machine_name) != settings.machine_name:
+        raise AgentXError("Other machines are searched through their Hub. Start `agentx hub`.")
     calendar = Calendar(zone_named(settings.timezone), system_clock())
     since = calendar.start_of_last(parse_range(filters.pop("range")))
     asked: dict[str, Any] = {"query": text.encode(errors="replace").decode(), **filters}

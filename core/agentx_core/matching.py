@@ -23,20 +23,24 @@ class _Folding(dict[int, str]):
 _FOLDING = _Folding()
 
 
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
 class Query:
     def __init__(self, text: str) -> None:
         """Double quotes keep words together. All other punctuation is just text."""
-        text = " ".join(text[:MAX_QUERY_CHARS].replace("\0", " ").split())
+        text = _plain(text[:MAX_QUERY_CHARS].replace("\0", " "))
         found = re.findall(r'(?<!\S)"([^"]+)"(?!\S)|(\S+)', text)
         self.typed = [term for pair in found if (term := "".join(pair).strip())]
         self.terms = [term.translate(_FOLDING) for term in self.typed]
 
     def matches(self, text: str) -> bool:
-        folded = text.translate(_FOLDING)
+        folded = unicodedata.normalize("NFC", text).translate(_FOLDING)
         return all(term in folded for term in self.terms)
 
     def snippet(self, text: str) -> str:
-        text = " ".join(text.split())
+        text = _plain(text)
         first = text.translate(_FOLDING).find(self.terms[0])
         start = max(0, first - _LEAD_CHARS)
         if start:

@@ -17,8 +17,9 @@ def test_each_kind_is_found_in_any_script_and_punctuation_is_text(machine):
     session.title("Naïve checkout")
     session.prompt("请修复数据库连接的问题, Почему ОШИБКА?")
     session.result(session.call("Bash", command='grep -r "a*b" --include=*.py && x->y'), "")
-    session.result(session.call("Edit", file_path="/home/demo/shop/src/cart_total.py"), "")
-    session.reply("Use total() OR NOT at all: 100% (NEAR) done. ข้อผิดพลาด")
+    for _ in range(2):
+        session.result(session.call("Edit", file_path="/home/demo/shop/src/cart_total.py"), "")
+    session.reply("Use total() OR NOT at all: 100% (NEAR) done, re\u0301sume\u0301. ข้อผิดพลาด")
     hub = machine.serve()
     expected = {
         "NAIVE": ["title"],
@@ -31,6 +32,8 @@ def test_each_kind_is_found_in_any_script_and_punctuation_is_text(machine):
         '"a*b"': ["command"],
         "->": ["command"],
         "src/cart_total.py": ["file"],
+        "src/ca": ["file"],
+        "résumé": ["reply"],
         "total": ["file", "reply"],
         "total()": ["reply"],
         "tot": ["file", "reply"],
@@ -41,6 +44,7 @@ def test_each_kind_is_found_in_any_script_and_punctuation_is_text(machine):
         "": [],
     }
     assert {q: sorted(hit["kind"] for hit in find(hub, q)["hits"]) for q in expected} == expected
+    assert "grep" in machine.run("search", "--include=*.py").stdout
     (hit,) = find(hub, "naive")["hits"]
     assert hit["marked"] == [["Naïve", True], [" checkout", False]]
 

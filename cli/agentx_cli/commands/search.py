@@ -7,11 +7,12 @@ from agentx_cli.commands.options import home
 from agentx_core.matching import KINDS
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, required=True)
 @click.option("--kind", type=click.Choice(KINDS))
 @click.option("--agent", metavar="ID")
 @click.option("--project", metavar="NAME")
+@click.option("--machine", metavar="NAME")
 @click.option("--range", type=click.Choice(["7", "30", "all"]), default="all", show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @options.config

@@ -65,17 +65,20 @@ def _candidates(db: Db, query: Query, values: dict[str, object]) -> Iterable[Row
 def _phrases(query: Query) -> Iterator[str]:
     """Quoted, so that nothing in a query is the index's own syntax."""
     for term in query.typed:
-        if words := re.findall(r"[^\W_]+", text := spaced(term)):
-            is_start = len(words[-1]) >= _SHORTEST_PREFIX and term[-1].isalnum()
+        if re.search(r"[^\W_]", text := spaced(term)):
+            is_start = len(term) >= _SHORTEST_PREFIX and text[-1].isalnum()
             yield '"{}"{}'.format(text.replace('"', " "), "*" * is_start)
 
 
 def _newest(rows: Iterable[Row], query: Query, count: int) -> list[pb.Hit]:
+    """A session that edits one file twenty times is one hit."""
     found: list[Row] = []
+    seen: set[tuple[str, str]] = set()
     for row in rows:
         if len(found) >= count and row["at"] // HOUR_MS != found[-1]["at"] // HOUR_MS:
             break
-        if query.matches(row[-1]):
+        if (said := (row["session"], row[-1])) not in seen and query.matches(row[-1]):
+            seen.add(said)
             found.append(row)
     newest = sorted(found, key=lambda row: -row["at"])[:count]
     return [
