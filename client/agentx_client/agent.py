@@ -8,6 +8,9 @@ from typing import Any
 
 from agentx_client.sending import Sender
 
+# As much as a post shows, and within the size of an event in any script.
+RESULT_CHARS = 20_000
+
 
 class Agent:
     def __init__(self, id: str, name: str = "", sender: Sender | None = None) -> None:
@@ -30,7 +33,7 @@ class Agent:
         except BaseException as error:
             run.emit("agent.error", message=repr(error)[:2000], status="error")
             raise
-        run.emit("agent.completed", message=run.result, status="completed")
+        run.emit("agent.completed", message=run.result[:RESULT_CHARS], status="completed")
 
 
 class Run:

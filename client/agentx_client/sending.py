@@ -3,17 +3,21 @@
 import hashlib
 import http.client
 import json
+import logging
 import os
 import time
 import urllib.error
 import urllib.request
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+log = logging.getLogger(__name__)
+
 QUEUE_FOLDER = "queued-events"
 BATCH = 500
+BATCH_BYTES = 1_000_000
 TIMEOUT_SECONDS = 10
 
 
@@ -36,26 +40,30 @@ class Sender:
         for folder in (self._home, self._queue.parent, self._queue):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         files = [self._enqueue(envelope) for envelope in envelopes]
-        refusals = self.flush()
-        if reasons := [refusals[file] for file in files if file in refusals]:
+        if reasons := self.flush(own=set(files)):
             raise Refused(" ".join(reasons[:5]))
         return not any(file.exists() for file in files)
 
-    def flush(self) -> dict[Path, str]:
-        """Send what is queued. What is refused stays beside the queue, as `.refused`."""
-        refusals = {}
+    def flush(self, own: Container[Path] = ()) -> list[str]:
+        """Send what is queued. Returns why any of `own` was refused, and logs it for the rest."""
+        reasons = []
         waiting = sorted(self._queue.glob("*.json"))
         while waiting:
             batch, bodies = self._next_batch(waiting)
-            results = self._post(b"[%s]" % b",".join(bodies), len(batch)) if batch else []
+            results = self._post(bodies) if batch else []
             if results is None:
                 break
             for file, result in zip(batch, results, strict=True):
-                if result["status"] in (400, 403, 413) and file.exists():
-                    refusals[file] = result["error"]
-                    file.replace(file.with_suffix(".refused"))
+                if result["status"] in (400, 403, 409, 413) and file.exists():
+                    kept = file.replace(file.with_suffix(".refused"))
+                    if file in own:
+                        reasons.append(result["error"])
+                    else:
+                        log.warning(
+                            "A queued event was refused, and is in %s. %s", kept, result["error"]
+                        )
                 file.unlink(missing_ok=True)
-        return refusals
+        return reasons
 
     def _enqueue(self, envelope: Any) -> Path:
         draft = self._queue / f"{time.time_ns():020}-{uuid.uuid4().hex}.draft"
@@ -66,17 +74,21 @@ class Sender:
         batch: list[Path] = []
         bodies: list[bytes] = []
         size = 0
-        while waiting and len(batch) < BATCH and size < 1_000_000:
+        while waiting and len(batch) < BATCH and size < BATCH_BYTES:
             try:
-                bodies.append(waiting[0].read_bytes())
+                body = waiting[0].read_bytes()
+                # A large one goes alone, so that it alone can be refused for its size.
+                if batch and size + len(body) > BATCH_BYTES:
+                    break
+                bodies.append(body)
                 batch.append(waiting[0])
-                size += len(bodies[-1])
+                size += len(body)
             except FileNotFoundError:
                 pass  # Another process has sent it.
             del waiting[0]
         return batch, bodies
 
-    def _post(self, body: bytes, count: int) -> list[dict[str, Any]] | None:
+    def _post(self, bodies: list[bytes]) -> list[dict[str, Any]] | None:
         """Each event's result, or None while the node is away."""
         try:
             port = self._url or int((self._home / "intake.port").read_text())
@@ -85,7 +97,7 @@ class Sender:
             )
             request = urllib.request.Request(
                 f"{self._url or f'http://127.0.0.1:{port}'}/api/events",
-                body,
+                b"[%s]" % b",".join(bodies),
                 {"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"},
             )
             direct = urllib.request.ProxyHandler(None if self._url.startswith("https") else {})
@@ -96,6 +108,6 @@ class Sender:
             if error.code in (401, 403):
                 raise Refused("The token was refused. The events stay queued.") from error
             refused = {"status": error.code, "error": error.read(2000).decode(errors="replace")}
-            return [refused] * count if error.code in (400, 413) else None
+            return [refused] * len(bodies) if error.code in (400, 413) else None
         except (OSError, ValueError, KeyError, http.client.HTTPException):
             return None

@@ -117,7 +117,7 @@ def safe_tree(value: Any, limit: int, depth: int, name: str = "") -> Any:
     if isinstance(value, dict | list) and depth == 0:
         raise RecursionError
     if isinstance(value, dict):
-        return {key: safe_tree(item, limit, depth - 1, key) for key, item in value.items()}
+        return {safe(k, limit): safe_tree(item, limit, depth - 1, k) for k, item in value.items()}
     if isinstance(value, list):
         return [safe_tree(item, limit, depth - 1, name) for item in value]
     return value

@@ -51,3 +51,15 @@ def test_a_client_elsewhere_goes_through_the_hub_and_a_wrong_token_loses_nothing
     with pytest.raises(Refused, match="stay queued"):
         Agent("bot", sender=Sender(hub.url, token, env)).emit("agent.heartbeat")
     assert hub.get("/api/system")["logged_events"] == 1
+
+
+def test_a_bad_event_in_the_queue_costs_only_itself(machine):
+    agent = Agent("bot", sender=Sender(env=machine.env))
+    for message in ("Fine", "caf\udce9", "x" * 5_000_000):
+        assert not agent.emit("agent.heartbeat", message=message)
+    with agent.run("Long") as run:
+        run.result = "字" * 60_000
+    hub = machine.serve()
+    assert hub.until("/api/posts", lambda page: page["counts"]["done"])["posts"][0]["result"]
+    assert hub.get("/api/system")["logged_events"] == 4
+    assert len([*machine.state.glob("queued-events/*/*.refused")]) == 1

@@ -6,7 +6,6 @@ import tempfile
 import typing
 from pathlib import Path
 
-import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -92,7 +91,7 @@ def test_every_type_is_taken_in_one_batch_and_shown(hub):
 def test_a_bad_envelope_names_its_field(change, named):
     event = envelope("agent.started", correlationId="run") | change
     with pytest.raises(ValueError, match=named):
-        parse(msgspec.Raw(json.dumps(event).encode()), system_clock())
+        parse(event, system_clock())
 
 
 def test_bad_bodies_are_refused_and_a_bad_event_spoils_no_batch(hub):
@@ -188,7 +187,7 @@ def outcome(batches):
         store.db.execute("UPDATE facts SET value = 'fixed' WHERE name = 'salt'")
         for batch in batches:
             with store.writing() as db:
-                events = [parse(msgspec.Raw(json.dumps(e).encode()), system_clock()) for e in batch]
+                events = [parse(e, system_clock()) for e in batch]
                 append(db, events, Sender(), now=0)
         system = read_system(store.db, pb.ReadSystemRequest())
         shown = [
@@ -212,9 +211,9 @@ def test_a_run_whose_agent_went_silent_has_stopped(tmp_path):
 
     with Store(tmp_path / "node.sqlite") as store:
         for kind, now in (("agent.started", 0), ("agent.heartbeat", HOUR_MS)):
-            raw = msgspec.Raw(json.dumps(envelope(kind, correlationId="r")).encode())
+            event = envelope(kind, correlationId="r")
             with store.writing() as db:
-                append(db, [parse(raw, system_clock())], Sender(), now)
+                append(db, [parse(event, system_clock())], Sender(), now)
         assert (statuses_at(2 * HOUR_MS), statuses_at(3 * HOUR_MS)) == (["running"], ["stopped"])
 
 

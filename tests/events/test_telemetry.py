@@ -23,6 +23,10 @@ def request_event(session, request_id, output=100):
     return {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}
 
 
+def one_trace(*spans):
+    return {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
+
+
 def last_line(session):
     return json.loads(session.path.read_text().splitlines()[-1])
 
@@ -48,6 +52,40 @@ def test_a_request_in_telemetry_and_in_a_transcript_counts_once(machine, new_mac
         "claude-opus-5-6": 1,
     }
     hub.until("/api/cost?range=all", lambda page: page["models"] == report["models"])
+
+
+@pytest.mark.parametrize("first", ["telemetry", "transcript"])
+@pytest.mark.parametrize("signal", ["logs", "traces"])
+def test_so_does_one_with_no_id_or_with_no_session(machine, new_machine, signal, first):
+    hub, session = machine.serve(), new_machine().answered()
+    line = last_line(session)
+    usage, now = line["message"]["usage"], str(session.at * 10**6)
+    said = {"event.name": "api_request", "session.id": session.id}
+    said |= {name: usage[name] for name in ("input_tokens", "output_tokens")}
+    said |= {f"cache_{k}_tokens": usage[f"cache_{k}_input_tokens"] for k in ("read", "creation")}
+    record = {"timeUnixNano": now, "attributes": attributes(said)}
+    told = {"gen_ai.response.id": line["requestId"], "gen_ai.usage.output_tokens": 5}
+    body = {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}
+    body |= one_trace({"endTimeUnixNano": now, "attributes": attributes(told)})
+
+    if first == "telemetry":
+        send(hub, body, f"/v1/{signal}")
+        assert machine.cost()["total"]["requests"] == 1
+    (machine.claude / "projects/shop").mkdir(parents=True)
+    (machine.claude / "projects/shop/a.jsonl").write_bytes(session.path.read_bytes())
+    hub.post(session.id, lambda post: post["cost_usd"])
+    assert send(hub, body, f"/v1/{signal}").status == 200
+    assert [*machine.cost()["models"]] == ["claude-opus-5-6"]
+
+
+def test_one_impossible_span_costs_only_itself(machine):
+    spans = (
+        {"spanId": f"{n:016}", "attributes": attributes({"gen_ai.usage.output_tokens": count})}
+        for n, count in enumerate((7, -1))
+    )
+    answer = json.loads(send(machine.serve(), one_trace(*spans), "/v1/traces").text)
+    assert answer["partialSuccess"]["rejectedSpans"] == "1"
+    assert machine.cost()["total"]["output"] == 7
 
 
 def test_telemetry_sent_to_the_hub_counts_once_with_a_machines_transcript(mesh, machine):

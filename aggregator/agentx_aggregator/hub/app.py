@@ -162,7 +162,7 @@ async def _explain_failures(request: web.Request, handler: Handler) -> web.Strea
     except AgentXError as error:
         status, message = 503, str(error)
     visit = Visit(request)
-    if request.path.removeprefix(request.app[HUB].base_path).startswith("/api/"):
+    if request.path.removeprefix(request.app[HUB].base_path).startswith(("/api/", "/v1/")):
         response = as_json({"error": message}, status)
     elif status == 401:
         response = sign_in.ask_to_sign_in(visit, "", then=here(visit, {}))

@@ -9,7 +9,7 @@ from agentx_aggregator.team.tokens import Tokens
 from agentx_core.clock import MINUTE_MS
 from agentx_core.home import Home
 from agentx_core.settings import DashboardSettings
-from agentx_keys.credentials import Cookies, Links, matches, owner_key, sha256
+from agentx_keys.credentials import Cookies, Links, intake_key, matches, owner_key, sha256
 
 PROXY_HEADER = "X-AgentX-Proxy-Secret"
 # Wrong passwords in a minute. Past either, the password is not even compared.
@@ -33,7 +33,7 @@ class People:
 
     def __init__(self, home: Home, dashboard: DashboardSettings) -> None:
         self._dashboard, self.key = dashboard, owner_key(home.keys)
-        self.tokens = Tokens(home)
+        self.tokens, self._intake_key = Tokens(home), intake_key(home.keys)
         self._cookies, self.links = Cookies(self.key), Links()
         self._guesses: deque[tuple[int, str]] = deque(maxlen=GUESSES_FROM_ALL)
         # Browsers share cookies between ports, so each home names its own.
@@ -48,6 +48,8 @@ class People:
         cookie = request.cookies.get(self.cookie_name, "")
         subject = self._cookies.subject_of(cookie)
         if scheme.lower() == "bearer":
+            if matches(secret.strip(), self._intake_key):
+                return Role.AGENT
             subject = self.subject_of(secret.strip(), now)
         elif not self._cookies.is_valid(cookie, self._secret_of(subject)):
             subject = ""

@@ -187,10 +187,14 @@ CREATE TABLE events (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     at INTEGER NOT NULL,
+    rank TEXT NOT NULL,
+    actor TEXT NOT NULL,
+    correlation TEXT NOT NULL,
     thread TEXT NOT NULL,
     envelope BLOB NOT NULL
 );
-CREATE INDEX events_by_time ON events (at, id);
+CREATE INDEX events_by_time ON events (at, rank);
+CREATE INDEX events_by_correlation ON events (correlation, thread) WHERE correlation != '';
 CREATE INDEX events_by_thread ON events (thread) WHERE thread != '';
 
 CREATE TABLE entities (

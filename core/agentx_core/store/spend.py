@@ -7,12 +7,11 @@ from operator import add, attrgetter
 from typing import ClassVar, Self
 
 from agentx_core.calendar import Calendar
-from agentx_core.store.database import Db, fact, last_seq, next_seq, set_fact
+from agentx_core.store.database import Db, fact, last_seq, set_fact
+from agentx_core.store.doubles import withdraw_doubles
 
 QUARTER_MS = 900_000
 FOREVER = 2**62
-# Starts the id of usage that came by OTLP. The provider's request or message id follows.
-TELEMETRY = "otlp/"
 
 
 class Sums:
@@ -67,7 +66,7 @@ def sum_up(db: Db) -> dict[str, int]:
 
     Returns the sessions whose spend changed, each with the earliest time at which it did.
     """
-    _withdraw_doubles(db)
+    withdraw_doubles(db, fact(db, "summed_usage"))
     db.execute(
         f"""INSERT OR IGNORE INTO stale_spend
             SELECT DISTINCT session, at / {QUARTER_MS} * {QUARTER_MS}
@@ -86,29 +85,6 @@ def sum_up(db: Db) -> dict[str, int]:
     db.execute("DELETE FROM stale_spend")
     set_fact(db, "summed_usage", last_seq(db, "usage"))
     return changed
-
-
-def _withdraw_doubles(db: Db) -> None:
-    """A request that is in both telemetry and a transcript counts as the transcript has it."""
-    is_telemetry = f"GLOB '{TELEMETRY}*'"
-    if not db.execute(f"SELECT 1 FROM usage WHERE id {is_telemetry} LIMIT 1").fetchone():
-        return
-    named = f"substr(new.id, {len(TELEMETRY) + 1})"
-    doubles = db.execute(
-        f"""WITH new AS (SELECT * FROM usage WHERE seq > ?)
-            SELECT told.id FROM new CROSS JOIN usage AS told ON told.id IN (
-                '{TELEMETRY}' || new.request_id,
-                '{TELEMETRY}' || substr(new.id, 1, instr(new.id || '/', '/') - 1)
-            ) WHERE NOT told.withdrawn
-            UNION SELECT id FROM new WHERE id {is_telemetry} AND NOT withdrawn AND (
-                EXISTS (SELECT 1 FROM usage WHERE session = new.session AND request_id = {named})
-                OR EXISTS (SELECT 1 FROM usage WHERE id = {named})
-                OR EXISTS (SELECT 1 FROM usage
-                           WHERE id > {named} || '/' AND id < {named} || '0'))""",
-        (fact(db, "summed_usage"),),
-    )
-    sql = f"UPDATE usage SET withdrawn = 1, seq = {next_seq('usage')} WHERE id = ?"
-    db.executemany(sql, [tuple(row) for row in doubles])
 
 
 def other_cost_nanousd(db: Db, since: int, machine: str | None = None) -> int:

@@ -1,12 +1,14 @@
 """An event as it is sent, and the checks that it must pass."""
 
 import datetime as dt
+import json
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from agentx_core.clock import DAY_MS
+from agentx_node.collectors.tail import whole_characters
 from agentx_node.redaction import safe, safe_tree
 
 MAX_EVENT_BYTES = 128 * 1024
@@ -116,22 +118,34 @@ _USAGE_FIELDS = {
 _decode = msgspec.json.Decoder(Envelope).decode
 
 
-def parse(raw: msgspec.Raw, now: int) -> Envelope:
+def parse(given: object, now: int) -> Envelope:
     """A checked envelope, with its secrets redacted."""
-    if len(raw) > MAX_EVENT_BYTES:
-        raise Invalid(f"The event is larger than the limit of {MAX_EVENT_BYTES // 1024} KiB.")
     try:
-        event = _decode(raw)
-        event.patch = safe_tree(event.patch, MAX_MESSAGE_CHARS, MAX_DEPTH)
-        event.metadata = safe_tree(event.metadata, MAX_MESSAGE_CHARS, MAX_DEPTH)
+        data = whole_characters(
+            json.dumps(given, ensure_ascii=False, separators=(",", ":"))
+        ).encode()
+        if len(data) > MAX_EVENT_BYTES:
+            raise Invalid(f"The event is larger than the limit of {MAX_EVENT_BYTES // 1024} KiB.")
+        event = _decode(data)
+        _redact(event)
     except RecursionError:
         raise Invalid(f"`patch` and `metadata` may be nested at most {MAX_DEPTH} deep.") from None
-    except (msgspec.MsgspecError, UnicodeError) as error:
+    except msgspec.MsgspecError as error:
         raise Invalid(f"{error}.") from error
     _check(event, now)
-    event.title = event.title and safe(event.title, MAX_MESSAGE_CHARS)
-    event.message = event.message and safe(event.message, MAX_MESSAGE_CHARS)
     return event
+
+
+def _redact(event: Envelope) -> None:
+    for name in ("project_id", "status", "title", "message", "patch", "metadata"):
+        setattr(event, name, safe_tree(getattr(event, name), MAX_MESSAGE_CHARS, MAX_DEPTH))
+    for named in filter(None, (event.actor, event.entity)):
+        named.id, named.name = safe_id(named.id), named.name and safe(named.name, MAX_MESSAGE_CHARS)
+
+
+def safe_id(id: str) -> str:
+    """An address can serve as an id, and hold a password."""
+    return safe(id, MAX_MESSAGE_CHARS)
 
 
 def usage_of(event: Envelope) -> Usage | None:
@@ -144,6 +158,10 @@ def usage_of(event: Envelope) -> Usage | None:
     fields = {_USAGE_FIELDS[k]: v for k, v in named.items() if k in _USAGE_FIELDS and v is not None}
     if not fields.keys() - {"model"}:
         raise Invalid("`metadata.usage` needs a count of tokens, such as `input` or `output`.")
+    # OpenAI's prompt includes its cached part.
+    match named.get("prompttokensdetails") or named.get("inputtokensdetails"), fields.get("input"):
+        case {"cached_tokens": int(cached)}, int(prompt):
+            fields |= {"input": prompt - cached, "cacheRead": cached}
     try:
         return msgspec.convert({"model": metadata.get("model", "unknown")} | fields, Usage)
     except msgspec.ValidationError as error:

@@ -40,11 +40,11 @@ def append(db: Db, events: Sequence[Envelope], sender: Sender, now: int) -> list
             refusal = f"This token is for the actor {sender.agent}, not {event.actor.id}."
             results.append(Result(403, event.event_id, refusal))
             continue
-        thread = threads.thread_of(event)
-        row = (event.event_id, event.at, thread, msgspec.json.encode(event))
-        sql = "INSERT OR IGNORE INTO events (id, at, thread, envelope) VALUES (?, ?, ?, ?)"
-        if not db.execute(sql, row).rowcount:
-            results.append(Result(200, event.event_id))
+        thread, correlation = threads.thread_of(db, event), threads.correlation_of(event)
+        row = (event.event_id, *threads.order(event), event.actor.id, correlation, thread)
+        sql = "INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+        if not db.execute(sql, (*row, msgspec.json.encode(event))).rowcount:
+            results.append(_seen_before(db, event))
             continue
         results.append(_apply(db, event, sender))
         actors[event.actor.id] = event.actor
@@ -66,6 +66,13 @@ def append(db: Db, events: Sequence[Envelope], sender: Sender, now: int) -> list
     return results
 
 
+def _seen_before(db: Db, event: Envelope) -> Result:
+    (actor,) = db.execute("SELECT actor FROM events WHERE id = ?", (event.event_id,)).fetchone()
+    if actor == event.actor.id:
+        return Result(200, event.event_id)
+    return Result(409, event.event_id, "Not logged: another actor has this `eventId`. Use a UUID.")
+
+
 def _apply(db: Db, event: Envelope, sender: Sender) -> Result:
     for named in (event.actor, event.entity):
         if named:
@@ -85,8 +92,9 @@ def read_system(db: Db, request: pb.ReadSystemRequest) -> pb.System:
     """The log is in the order of the events' own times, whichever arrived first."""
     (logged,) = db.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()
     system = pb.System(logged_events=logged)
-    older = "(at, id) < (SELECT at, id FROM events WHERE number = ?)" if request.before else "? = 0"
-    sql = f"SELECT number, envelope FROM events WHERE {older} ORDER BY at DESC, id DESC LIMIT ?"
+    older = "(at, rank) < (SELECT at, rank FROM events WHERE number = ?)"
+    sql = f"""SELECT number, envelope FROM events WHERE {older if request.before else "? = 0"}
+              ORDER BY at DESC, rank DESC LIMIT ?"""
     for number, envelope in db.execute(sql, (request.before, EVENTS_PER_PAGE + 1)):
         system.events.add(number=number, envelope_json=envelope)
     for kind in LISTED_TYPES:

@@ -9,7 +9,7 @@ from functools import cache
 
 from agentx_core.prices.table import Prices
 from agentx_core.store.database import Db, put
-from agentx_core.store.spend import TELEMETRY
+from agentx_core.store.doubles import TELEMETRY
 from agentx_node.collectors.base import PRICED_COLUMNS, ClientTotal
 
 # Below this, the difference is the client's own estimate for a response that was cut off.

@@ -13,6 +13,7 @@ from aiohttp.typedefs import Handler
 
 from agentx_core.errors import AgentXError
 from agentx_core.home import Home
+from agentx_core.json_file import parse_json
 from agentx_core.tasks import in_background
 from agentx_keys.secret_files import write_private
 from agentx_node.events import entities, envelope, threads
@@ -30,10 +31,6 @@ Identify = Callable[[str], Sender | None]
 """What a token may do, or None for one that is not known."""
 
 _SENDER = web.RequestKey("sender", Sender)
-
-
-class _Batch(msgspec.Struct):
-    events: list[msgspec.Raw] | None = None
 
 
 @asynccontextmanager
@@ -80,21 +77,21 @@ class _Intake:
 
     async def events(self, request: web.Request) -> web.Response:
         body, node = await request.read(), self._node
-        batch, now = _batch_in(body), node.clock()
-        checked = await asyncio.to_thread(
-            _checked, [msgspec.Raw(body)] if batch is None else batch, now
-        )
+        try:
+            checked, is_batch = await asyncio.to_thread(_checked, body, now := node.clock())
+        except AgentXError as error:
+            return _json(400, {"error": str(error)})
         valid = [event for event in checked if not isinstance(event, Result)]
         appending = partial(append, events=valid, sender=request[_SENDER], now=now)
         taken = iter(await node.store.write(appending))
         node.changes.announce()
         results = [each if isinstance(each, Result) else next(taken) for each in checked]
-        if batch is None:
+        if not is_batch:
             return _json(results[0].status, results[0])
         return _json(207 if any(result.error for result in results) else 202, {"results": results})
 
     async def entity(self, request: web.Request) -> web.Response:
-        key = (request.match_info["type"], request.match_info["id"])
+        key = (request.match_info["type"], envelope.safe_id(request.match_info["id"]))
         for found in await self._node.store.read(
             lambda db: entities.read(db, "(type, id) = (?, ?)", key)
         ):
@@ -106,44 +103,40 @@ class _Intake:
         return _json(200, envelope.schema())
 
     async def otlp(self, request: web.Request) -> web.Response:
-        from agentx_node.intake.otlp import requests_in
+        from agentx_node.intake.otlp import answer_to, requests_in
 
         signal, is_json = request.match_info["signal"], "json" in request.content_type
+        faults: list[str] = []
         # Metrics only restate what the request events say.
         if signal != "metrics":
-            body, only = await request.read(), request[_SENDER].agent
-            found = await asyncio.to_thread(requests_in, signal, body, is_json, self._node.clock())
-            if other := next(
-                (each.agent for each in found if only not in (None, each.agent)), None
-            ):
-                return _json(403, {"error": f"This token is for the agent {only}, not {other}."})
+            body, only, now = await request.read(), request[_SENDER].agent, self._node.clock()
+            found, faults = await asyncio.to_thread(requests_in, signal, body, is_json, now)
+            if others := [each.agent for each in found if only not in (None, each.agent)]:
+                return _json(
+                    403, {"error": f"This token is for the agent {only}, not {others[0]}."}
+                )
             await self._node.store.write(partial(save_requests, requests=found))
             self._node.changes.announce()
-        return _json(200, {}) if is_json else web.Response(content_type="application/x-protobuf")
+        kind = "application/json" if is_json else "application/x-protobuf"
+        return web.Response(body=answer_to(signal, faults, is_json), content_type=kind)
 
 
-def _batch_in(body: bytes) -> list[msgspec.Raw] | None:
-    """None for a single event."""
-    try:
-        found: list[msgspec.Raw] | _Batch = msgspec.json.decode(
-            body, type=list[msgspec.Raw] | _Batch
-        )
-    except RecursionError:
-        raise ValueError(f"The body is nested more than {envelope.MAX_DEPTH} deep.") from None
-    batch = found if isinstance(found, list) else found.events
-    if batch and len(batch) > MAX_BATCH:
-        raise ValueError(f"A batch may have at most {MAX_BATCH:,} events.")
-    return batch
+def _checked(body: bytes, now: int) -> tuple[list[envelope.Envelope | Result], bool]:
+    """Each event or its refusal, and whether they came as a batch."""
 
-
-def _checked(batch: list[msgspec.Raw], now: int) -> list[envelope.Envelope | Result]:
-    def check(raw: msgspec.Raw) -> envelope.Envelope | Result:
+    def check(given: object) -> envelope.Envelope | Result:
         try:
-            return envelope.parse(raw, now)
+            return envelope.parse(given, now)
         except envelope.Invalid as error:
             return Result(400, error=str(error))
 
-    return [check(raw) for raw in batch]
+    match parse_json(body, "The body", object):
+        case list(batch) | {"events": list(batch)}:
+            if len(batch) > MAX_BATCH:
+                raise AgentXError(f"A batch may have at most {MAX_BATCH:,} events.")
+            return [check(given) for given in batch], True
+        case single:
+            return [check(single)], False
 
 
 def _json(status: int, answer: object) -> web.Response:
