@@ -272,6 +272,11 @@ CREATE TABLE machines (
     heard_at INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 
+-- The machines that have sent a record, if more than one has. `kind` is its table.
+CREATE TABLE holders (
+    kind TEXT, id TEXT, machine TEXT, PRIMARY KEY (kind, id, machine)
+) WITHOUT ROWID;
+
 -- The hub remembers sums over past days for as long as `history` stays the same.
 CREATE TRIGGER session_moved AFTER UPDATE OF agent, project ON sessions
 WHEN (old.agent, old.project) != (new.agent, new.project) BEGIN
@@ -279,11 +284,4 @@ WHEN (old.agent, old.project) != (new.agent, new.project) BEGIN
 END;
 """
 
-_HOLDERS = """
--- A hub's own: the machines that have sent a record, if more than one has. `kind` is its table.
-CREATE TABLE holders (
-    kind TEXT, id TEXT, machine TEXT, PRIMARY KEY (kind, id, machine)
-) WITHOUT ROWID;
-"""
-
-MIGRATIONS = (_RECORDS, _HOLDERS)
+MIGRATIONS = (_RECORDS,)
