@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -44,7 +45,37 @@ def claude(machine):
     streams = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
     command = (binary, "-p", *streams, "--permission-mode", "manual")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return lambda: machine.spawn(*command, env=env, cwd=project, **pipes)
+    return lambda **more: machine.spawn(*command, env=env | more, cwd=project, **pipes)
+
+
+def ask(client, text):
+    message = {"type": "user", "message": {"role": "user", "content": text}}
+    print(json.dumps(message), file=client.stdin, flush=True)
+    return next(event for event in map(json.loads, client.stdout) if event["type"] == "result")
+
+
+@pytest.mark.parametrize("protocol", ["http/json", "http/protobuf"])
+def test_its_telemetry_counts_alone_and_once_with_its_transcript(machine, claude, protocol):
+    hub, unread = machine.serve(), machine.home / "unread"
+    key = (machine.state / "keys/intake.key").read_text().strip()
+    client = claude(
+        CLAUDE_CONFIG_DIR=str(unread),
+        CLAUDE_CODE_ENABLE_TELEMETRY="1",
+        OTEL_LOGS_EXPORTER="otlp",
+        OTEL_EXPORTER_OTLP_PROTOCOL=protocol,
+        OTEL_EXPORTER_OTLP_ENDPOINT=hub.get("/api/system")["address"],
+        OTEL_EXPORTER_OTLP_HEADERS=f"Authorization=Bearer {key}",
+    )
+    paid = pytest.approx(ask(client, "Now count the fruit")["total_cost_usd"])
+    client.stdin.close()
+    client.wait()
+    assert (
+        hub.until("/api/cost", lambda page: page["total"]["requests"] == 2)["total"]["cost_usd"]
+        == paid
+    )
+    shutil.copytree(unread / "projects", machine.claude / "projects")
+    total = machine.cost()["total"]
+    assert (total["requests"], total["tool_calls"], total["cost_usd"]) == (2, 1, paid)
 
 
 def test_a_prompt_its_tool_call_and_its_reply_arrive_without_a_reload(machine, claude, visit):
@@ -54,20 +85,14 @@ def test_a_prompt_its_tool_call_and_its_reply_arrive_without_a_reload(machine, c
     feed.evaluate("window.neverReloaded = true")
 
     client = claude()
-
-    def ask(text):
-        message = {"type": "user", "message": {"role": "user", "content": text}}
-        print(json.dumps(message), file=client.stdin, flush=True)
-        return next(event for event in map(json.loads, client.stdout) if event["type"] == "result")
-
-    ask("Good morning")
+    ask(client, "Good morning")
     expect(feed.locator(".post h2")).to_have_text("Good morning")
     live = feed.context.new_page()
     live.goto(f"{hub.url}/live")
     live.evaluate("window.neverReloaded = true")
     feed.get_by_text("Thread").click()
 
-    result = ask("Now count the fruit")
+    result = ask(client, "Now count the fruit")
     expect(feed.locator(".thread")).to_contain_text("Now count the fruit")
     expect(feed.locator(".post-body > .prose strong")).to_have_text("two")
     expect(live.locator("#lanes g:has(.tool-shell) title")).to_contain_text("Bash · cat fruit.txt")

@@ -248,4 +248,4 @@ def test_the_owner_finds_a_file_and_a_session_in_the_browser(machine, shop, visi
 
 def test_a_hub_without_a_node_says_so(machine):
     hub = machine.serve("hub", "--no-node", "--ingest-host", "127.0.0.1", "--ingest-port", 0)
-    assert "no node of its own" in hub.get("/setup")
+    assert "has no node" in hub.request("/setup").text

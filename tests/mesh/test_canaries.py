@@ -67,12 +67,14 @@ def every_page(hub, session, **credential):
 
     paths = ["/needs-you", "/live", "/machines", "/activity", "/agents/claude-code"]
     paths += [f"/cost?by={by}" for by in ("project", "branch", "model")] + [f"/posts/{session.id}"]
+    paths += ["/search?q=canary", "/canvas"]
     runs = [row["id"] for row in json.loads(get("/api/activity"))["runs"]]
     for run in runs:
         page = json.loads(get(f"/api/runs/{run}"))
         runs += [row["id"] for row in page["about"]["subagents"]]
         paths += [f"/runs/{run}", *(f"/runs/{run}/steps/{s['position']}" for s in page["steps"])]
     paths += [f"/api{path}" for path in paths]
+    paths.append("/api/canvas/scene")
     return "".join(map(get, [*paths, "/", "/api/posts", "/cost.csv", "/metrics"]))
 
 
@@ -84,6 +86,8 @@ async def everything_on(link):
 
     wire = [await ask("Follow", pb.FollowRequest(cap=pb.FULL, max_bytes=10**6))]
     wire.append(await ask("ListLanes", pb.ListLanesRequest(cap=pb.FULL, window_ms=600_000)))
+    wire.append(await ask("ReadScene", pb.ReadSceneRequest(cap=pb.FULL, window_ms=600_000)))
+    wire.append(await ask("Search", pb.SearchRequest(cap=pb.FULL, query="canary", limit=99)))
     for run in pb.Update.FromString(wire[0]).runs:
         wire.append(await ask("ListSteps", pb.ListStepsRequest(run=run.id, limit=99)))
         for position in range(1, run.steps + 1):
@@ -97,6 +101,7 @@ def test_exactly_the_allowed_text_leaves(mesh, machine, level, listens):
     session = plant(machine)
     mesh.join("laptop", "--share", level, machine=machine, listens=listens)
     pages = every_page(mesh.hub, session)
+    pages += "".join(mesh.hub.get(f"/posts/{session.id}/export.{form}") for form in ("md", "html"))
     assert canaries(pages) == ALLOWED[level]
     assert (f"withheld: laptop shares {level} only" in pages) == (level != "full")
     mesh.hub.stop()

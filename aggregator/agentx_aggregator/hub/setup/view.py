@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from agentx_aggregator.fleet.fleet import READ_SECONDS, Missing
-from agentx_aggregator.fleet.machine import OWN
 from agentx_aggregator.hub.context import Visit
 from agentx_proto.v1 import mesh_pb2 as pb
 
@@ -29,19 +27,9 @@ class SetupPage:
     problems: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class NoSetup:
-    reason: str
-
-
-async def setup(visit: Visit) -> SetupPage | NoSetup:
+async def setup(visit: Visit) -> SetupPage:
     tab, id = visit.choice("tab", GLOBAL_TABS, GLOBAL_TABS[0]), visit.text("project") or ""
-    if OWN not in visit.fleet.machines:
-        return NoSetup("This hub has no node of its own. Open Setup on the machine that you mean.")
-    asked = pb.ReadSetupRequest(project=id)
-    answer = await visit.fleet.ask(OWN, "ReadSetup", asked, pb.Setup, READ_SECONDS)
-    if isinstance(answer, Missing):
-        return NoSetup(f"This machine's node does not answer. {answer.reason}")
+    answer = await visit.ask_own_node("ReadSetup", pb.ReadSetupRequest(project=id), pb.Setup)
     project = next((each for each in answer.projects if each.id == id), None)
     if id and project is None:
         raise web.HTTPNotFound(text="Claude Code knows no such project on this machine.")
