@@ -85,6 +85,15 @@ def test_a_rename_a_scripted_plan_and_an_interruption_arrive_live(machine):
     assert runs_of(post)[0]["status"] == "stopped"
 
 
+def test_each_machine_shows_its_own_quota_and_none_is_a_sum(mesh, new_machine):
+    for name in ("desk", "laptop"):
+        lay(machine := new_machine(), RECORDINGS / "tools-resume-limit")
+        mesh.join(name, machine=machine)
+    quotas = mesh.hub.until("/api/cost", lambda page: len(page["quotas"]) == 4)["quotas"]
+    weekly = {name: q["used_percent"] for name, q in quotas if q["window_minutes"] == 10080}
+    assert weekly == {"desk": 55, "laptop": 55}
+
+
 def test_each_quota_window_keeps_the_newest_figure(machine):
     for recording in ("tools-resume-limit", "subagent-fork-compact"):
         lay(machine, RECORDINGS / recording)
