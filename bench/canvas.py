@@ -2,10 +2,10 @@
 
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
 
 from agentx_cli.demo.transcript import Transcript
 from agentx_core.clock import MINUTE_MS, system_clock
+from bench.histories import History
 from bench.programs import TOKEN, Program, p95, row
 from bench.serving import HUB, is_caught_up, seconds_until
 
@@ -41,14 +41,16 @@ _NEXT_FRAMES = """count => new Promise((done) => {
 def measure(options):
     with tempfile.TemporaryDirectory() as folder:
         start_agents(Path(folder))
-        with Program("agentx", SimpleNamespace(root=folder), home="canvas").running("--no-open"):
+        with Program("agentx", History(Path(folder), 0, ".claude"), home="canvas").running(
+            "--no-open"
+        ):
             seconds_until(f"{HUB}/api/machines", is_caught_up)
             yield from frames(HUB, options.rounds)
 
 
 def start_agents(root):
     for number in range(SESSIONS):
-        session = Transcript(root, system_clock() - MINUTE_MS, cwd=f"/work/project{number % 5}")
+        session = Transcript(root, system_clock() - MINUTE_MS, cwd=f"/src/project{number % 5}")
         session.set_status("busy")
         session.prompt(f"Carry out task {number}")
         parts = (f"Part {part} of task {number}" for part in range(SUBAGENTS_EACH))

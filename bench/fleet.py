@@ -92,12 +92,14 @@ def _real_reporter(hub, keys, options):
     code = hub.time("mesh", "invite", "laptop").printed.decode()
     laptop.time("mesh", "add", code, "--share", "full")
     peer.time("sync")
-    with laptop.running("report") as reporter, peer.running(*SERVE_PEER) as other:
-        seconds_until(f"{HUB}/api/machines?machine=laptop", is_caught_up)
-        time.sleep(30)
-        ours, theirs = (psutil.Process(p.pid).memory_info().rss / MIB for p in (reporter, other))
-        yield row("Idle reporter, memory", "MiB", [ours], "agentsview", [theirs])
-        other.terminate()
+    with peer.running(*SERVE_PEER) as other:
+        for when in ("after its first read", "after a restart"):
+            with laptop.running("report") as reporter:
+                seconds_until(f"{HUB}/api/machines?machine=laptop", is_caught_up)
+                time.sleep(20)
+                ours, theirs = (psutil.Process(p.pid).memory_info().rss for p in (reporter, other))
+            yield row(f"Idle reporter, {when}", "MiB", [ours / MIB], "agentsview", [theirs / MIB])
+    with laptop.running("report"):
         yield from appended_lines(history.root, "Line appended on a machine to the browser, p95")
 
         listing = json.loads(keys.read_text())

@@ -14,6 +14,7 @@ from agentx_core.errors import AgentXError
 from agentx_node.index.indexer import Indexer
 from agentx_node.index.presence import update_presence
 from agentx_node.index.stage import Progress
+from agentx_node.memory import release_memory
 from agentx_node.watcher import Watcher
 
 log = logging.getLogger(__name__)
@@ -87,6 +88,7 @@ class Collecting(threading.Thread):
         for stage in (self._indexer.spend, self._indexer.timeline):
             self._work_through(stage(found))
         self._update_presence()
+        release_memory(self._indexer.store)
 
     def _work_through(self, backlog: Iterator[Progress]) -> None:
         for progress in backlog:
