@@ -41,7 +41,8 @@ def test_the_machine_filter_follows_from_page_to_page(demo, visit):
     page.locator(".nav").get_by_role("link", name="Live").click()
     expect(page.locator(".card").first).to_contain_text("on far-away-vm")
     expect(page.locator("#lanes rect").first).to_be_attached()
-    page.locator(".card.is-working h3 a").click()
+    # Until its run has arrived too, a card leads to its post.
+    page.locator('.card.is-working h3 a[href^="/runs/"]').click()
     expect(page.locator("#steps .step").first).to_be_visible()
 
 
