@@ -9,6 +9,7 @@ SECOND_MS = 1000
 MINUTE_MS = 60 * SECOND_MS
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
+YEAR_2000_MS = 946_684_800_000
 
 
 def system_clock() -> int:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from agentx_node.collectors import tail
 from tests.support.machine import AGENTX, CASES, RECORDINGS, tokens_of
-from tests.support.stores import contents, index
+from tests.support.stores import contents, index, index_in_pieces
 
 SOURCES = [
     *sorted(RECORDINGS.iterdir()),
@@ -36,26 +36,7 @@ def read_at_once(source):
 def test_any_split_into_appends_and_restarts_gives_the_same_store(source, random, restarts):
     with tempfile.TemporaryDirectory() as home:
         root = Path(shutil.copytree(source, Path(home, ".claude")))
-        unwritten = {path: path.read_bytes() for path in sorted(root.glob("projects/**/*.jsonl*"))}
-        for path in unwritten:
-            path.unlink()
-
-        def append(path, count):
-            with path.open("ab") as file:
-                file.write(unwritten[path][:count])
-            unwritten[path] = unwritten[path][count:]
-
-        for _ in range(restarts):
-            path = random.choice(list(unwritten))
-            count = random.randint(0, len(unwritten[path]) // 3)
-            # Half the cuts fall at the end of a line, just before or after its newline.
-            if random.random() < 0.5:
-                count = max(0, unwritten[path].find(b"\n", count)) + random.randint(0, 1)
-            append(path, count)
-            index(home)
-        for path in unwritten:
-            append(path, len(unwritten[path]))
-        index(home)
+        index_in_pieces(home, root.glob("projects/**/*.jsonl*"), random, restarts)
         assert contents(Path(home)) == read_at_once(source)
 
 

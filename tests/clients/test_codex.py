@@ -3,12 +3,12 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 
 from tests.codex.rollouts import RECORDINGS, lay, runs_of
 from tests.support.machine import TESTS, tokens_of
+from tests.support.other_clients import start_stub
 from tests.support.stores import contents, index
 
 pytestmark = pytest.mark.clients
@@ -39,10 +39,7 @@ env_key = "STUB_KEY"
 
 @pytest.fixture
 def codex(machine):
-    assert os.environ.get("AGENTX_ISOLATED"), "Run this with scripts/test --clients."
-    (machine.home / "script.json").write_text(json.dumps([{"user": "fruit", "steps": STEPS}]))
-    stub = (sys.executable, TESTS / "tools/stub_openai_gemini.py", "script.json", "--port", 0)
-    api = machine.spawn(*stub, stdout=subprocess.PIPE, text=True).stdout.readline().strip()
+    api = start_stub(machine, [{"user": "fruit", "steps": STEPS}])
     for folder in (".codex", "orchard"):
         (machine.home / folder).mkdir()
     (machine.home / ".codex/config.toml").write_text(CONFIG.format(api=api))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from agentx_node.collectors import tail
 from tests.codex.rollouts import HOMES, lay
-from tests.support.stores import contents, index
+from tests.support.stores import contents, index, index_in_pieces
 
 each_home = pytest.mark.parametrize("source", HOMES, ids=lambda home: home.name)
 
@@ -30,22 +30,7 @@ def read_at_once(source):
 def test_any_split_into_appends_and_restarts_gives_the_same_store(source, random, restarts):
     with tempfile.TemporaryDirectory() as home:
         shutil.copytree(source, home, dirs_exist_ok=True)
-        unwritten = {path: path.read_bytes() for path in sorted(Path(home).rglob("*.jsonl*"))}
-        for path in unwritten:
-            path.unlink()
-
-        def append(path, count):
-            with path.open("ab") as file:
-                file.write(unwritten[path][:count])
-            unwritten[path] = unwritten[path][count:]
-
-        for _ in range(restarts):
-            path = random.choice(list(unwritten))
-            append(path, random.randint(0, len(unwritten[path]) // 2))
-            index(home)
-        for path in unwritten:
-            append(path, len(unwritten[path]))
-        index(home)
+        index_in_pieces(home, Path(home).rglob("*.jsonl*"), random, restarts)
         assert contents(Path(home)) == read_at_once(source)
 
 

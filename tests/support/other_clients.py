@@ -1,4 +1,4 @@
-"""What the tests of Gemini CLI and opencode share."""
+"""What the tests of Codex, Gemini CLI and opencode share."""
 
 import json
 import os

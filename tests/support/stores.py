@@ -33,3 +33,27 @@ def contents(user_folder):
                 "steps": {"id"},
             }.items()
         }
+
+
+def index_in_pieces(home, paths, random, restarts):
+    """Writes the files again in random appends, and indexes after each."""
+    unwritten = {path: path.read_bytes() for path in sorted(paths)}
+    for path in unwritten:
+        path.unlink()
+
+    def append(path, count):
+        with path.open("ab") as file:
+            file.write(unwritten[path][:count])
+        unwritten[path] = unwritten[path][count:]
+
+    for _ in range(restarts):
+        path = random.choice(list(unwritten))
+        count = random.randint(0, len(unwritten[path]) // 3)
+        # Half the cuts fall at the end of a line, just before or after its newline.
+        if random.random() < 0.5:
+            count = max(0, unwritten[path].find(b"\n", count)) + random.randint(0, 1)
+        append(path, count)
+        index(home)
+    for path in unwritten:
+        append(path, len(unwritten[path]))
+    index(home)

@@ -11,7 +11,7 @@ from typing import Generic, Self, TypeVar
 import msgspec
 import stringzilla
 
-from agentx_core.clock import DAY_MS, system_clock
+from agentx_core.clock import DAY_MS, YEAR_2000_MS, system_clock
 from agentx_node.collectors.base import STOPPED_EARLY, Cursor
 
 T = TypeVar("T")
@@ -23,7 +23,6 @@ MAX_READ_BYTES = 32 * 1024 * 1024
 _NEWLINE = ord("\n")
 _CHECKED_BYTES = 2048
 _MAX_RESCUE_ATTEMPTS = 16
-_YEAR_2000_MS = 946_684_800_000
 
 
 class Tail:
@@ -58,7 +57,7 @@ class Tail:
             at = round((time if time.tzinfo else time.replace(tzinfo=dt.UTC)).timestamp() * 1000)
         except (TypeError, ValueError):
             at = 0
-        return at if _YEAR_2000_MS <= at <= self._latest else otherwise or self._changed_at
+        return at if YEAR_2000_MS <= at <= self._latest else otherwise or self._changed_at
 
     def lines(self, holding: bytes = b"") -> Iterator[tuple[int, memoryview]]:
         """Each line that holds these bytes, with its offset. A line is valid until the next."""

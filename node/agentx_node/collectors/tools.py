@@ -34,14 +34,21 @@ def subject_of(arguments: dict[str, Any], cwd: str) -> str:
     match arguments:
         case {"questions": [{"question": str(question)}, *_]}:
             return question
-    subject = _first(arguments, _TELLING)
+    return relative_to(cwd, _first(arguments, _TELLING))
+
+
+def relative_to(cwd: str, subject: str) -> str:
     return subject.replace(f"{cwd}/", "").replace(f"{cwd}\\", "") if len(cwd) > 1 else subject
 
 
 def summary_of(arguments: dict[str, Any]) -> str:
     """What may be said of the call at a level that withholds tool input and paths."""
-    file = _first(arguments, _FILES).replace("\\", "/").rpartition("/")[2]
+    file = file_name(_first(arguments, _FILES))
     return file or _first(arguments, ("subject", "description", "skill"))
+
+
+def file_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def _first(arguments: dict[str, Any], names: tuple[str, ...]) -> str:
@@ -52,10 +59,11 @@ def _first(arguments: dict[str, Any], names: tuple[str, ...]) -> str:
 
 
 def describe(arguments: dict[str, Any]) -> str:
-    return "\n".join(
-        f"{name}: {value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
-        for name, value in arguments.items()
-    )
+    return "\n".join(f"{name}: {as_text(value)}" for name, value in arguments.items())
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def detail_of(arguments: dict[str, Any], output: str, diff: str) -> ToolDetail:

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from agentx_core.clock import DAY_MS
+from agentx_core.clock import DAY_MS, YEAR_2000_MS
+from agentx_node.collectors.counts import Tokens
 from agentx_node.collectors.tail import whole_characters
 from agentx_node.redaction import safe, safe_tree
 
 MAX_EVENT_BYTES = 128 * 1024
 MAX_DEPTH = 16
 MAX_MESSAGE_CHARS = 100_000
-_YEAR_2000_MS = 946_684_800_000
 
 EventType = Literal[
     "agent.registered",
@@ -54,7 +54,6 @@ RUN_EVENTS = frozenset(
 
 Id = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Name = Annotated[str, Meta(max_length=500)]
-Count = Annotated[int, Meta(ge=0, le=100_000_000)]
 
 
 class Invalid(ValueError):
@@ -97,10 +96,10 @@ class Usage(Struct, rename="camel"):
     """`metadata.usage`: one model request. `input` excludes cached tokens."""
 
     model: Name = "unknown"
-    input: Count = 0
-    output: Count = 0
-    cache_read: Count = 0
-    cache_write: Count = 0
+    input: Tokens = 0
+    output: Tokens = 0
+    cache_read: Tokens = 0
+    cache_write: Tokens = 0
 
 
 # Agents pass on what their SDK gave them.
@@ -175,7 +174,7 @@ def schema() -> dict[str, Any]:
 
 
 def _check(event: Envelope, now: int) -> None:
-    if not _YEAR_2000_MS <= event.at <= now + 2 * DAY_MS:
+    if not YEAR_2000_MS <= event.at <= now + 2 * DAY_MS:
         raise Invalid("`occurredAt` is before the year 2000, or more than two days ahead.")
     if event.event_type in RUN_EVENTS and not event.correlation_id:
         raise Invalid(f"{event.event_type} needs a `correlationId`, which names its run.")

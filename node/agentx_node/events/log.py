@@ -9,9 +9,9 @@ from agentx_core.store.database import Db
 from agentx_node.events import entities, threads
 from agentx_node.events.envelope import Envelope, usage_of
 from agentx_node.index.reported import Request, save_requests
+from agentx_proto.protocol import EVENTS_PER_PAGE
 from agentx_proto.v1 import mesh_pb2 as pb
 
-EVENTS_PER_PAGE = 20
 ENTITIES_OF_A_TYPE = 50
 LISTED_TYPES = ("agent", "application", "routine", "memory", "skill", "project")
 MAX_LISTED_CHARS = 4000

@@ -181,7 +181,6 @@ def _take(builder: TimelineBuilder, id: str, event: Envelope) -> None:
 
     states = {"queued": SessionState.QUEUED, "requested": SessionState.NEEDS_YOU}
     is_still_asking = verb == "progress" and memory.get("state") == SessionState.NEEDS_YOU
-    if (state := states.get(verb, SessionState.WORKING)) != memory.get(
-        "state"
-    ) and not is_still_asking:
+    state = states.get(verb, SessionState.WORKING)
+    if state != memory.get("state") and not is_still_asking:
         memory.update(state=state.value, since=str(at))

@@ -12,10 +12,10 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 from agentx_core.clock import DAY_MS
 from agentx_core.store.doubles import TELEMETRY
 from agentx_core.words import REPORTED
+from agentx_node.collectors.counts import MAX_TOKENS
 from agentx_node.index.reported import Request
 from agentx_node.redaction import safe
 
-MAX_TOKENS = 100_000_000
 # A span for a whole agent restates what the spans of its requests say.
 _MODEL_CALLS = ("chat", "text_completion", "generate_content", "embeddings", "")
 

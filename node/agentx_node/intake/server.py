@@ -20,10 +20,10 @@ from agentx_node.events import entities, envelope, threads
 from agentx_node.events.log import Result, Sender, append
 from agentx_node.index.reported import save_requests
 from agentx_node.node import Node
+from agentx_proto.protocol import MAX_INTAKE_BYTES
 
 log = logging.getLogger(__name__)
 
-MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_BATCH = 1000
 SILENCE_CHECK_SECONDS = 60
 
@@ -37,7 +37,7 @@ _SENDER = web.RequestKey("sender", Sender)
 async def taking_in(node: Node, identify: Identify) -> AsyncIterator[int]:
     """Yields the port."""
     intake = _Intake(node, identify)
-    app = web.Application(middlewares=[intake.guard], client_max_size=MAX_BODY_BYTES)
+    app = web.Application(middlewares=[intake.guard], client_max_size=MAX_INTAKE_BYTES)
     app.router.add_post("/api/events", intake.events)
     app.router.add_get("/api/events/schema", intake.schema)
     app.router.add_get("/api/entities/{type}/{id}", intake.entity)
@@ -68,7 +68,7 @@ class _Intake:
         try:
             return await handler(request)
         except web.HTTPRequestEntityTooLarge:
-            return _json(413, {"error": f"The body is over {MAX_BODY_BYTES // 2**20} MiB."})
+            return _json(413, {"error": f"The body is over {MAX_INTAKE_BYTES // 2**20} MiB."})
         except ValueError as error:
             return _json(400, {"error": str(error)})
         except AgentXError as error:

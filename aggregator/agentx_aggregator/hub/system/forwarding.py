@@ -6,8 +6,8 @@ from yarl import URL
 
 from agentx_aggregator.hub.context import HUB, Visit
 from agentx_core.errors import AgentXError
+from agentx_proto.protocol import MAX_INTAKE_BYTES
 
-MAX_BODY_BYTES = 4 * 1024 * 1024
 _PATIENCE = aiohttp.ClientTimeout(total=60)
 
 
@@ -15,7 +15,7 @@ async def forward(request: web.Request) -> web.Response:
     hub = request.app[HUB]
     if not (intake := hub.own_intake()):
         raise AgentXError("This Hub has no node. Send events to the node of the agent's machine.")
-    body = await request.clone(client_max_size=MAX_BODY_BYTES).read()
+    body = await request.clone(client_max_size=MAX_INTAKE_BYTES).read()
     headers = {name: request.headers.get(name, "") for name in ("Authorization", "Content-Type")}
     if Visit(request).is_owner:
         # The owner may have come with a cookie, which means nothing to the node.

@@ -6,9 +6,8 @@ from typing import Any
 
 from agentx_aggregator.hub.context import Visit
 from agentx_core.store.records import as_dict
+from agentx_proto.protocol import EVENTS_PER_PAGE
 from agentx_proto.v1 import mesh_pb2 as pb
-
-EVENTS_PER_PAGE = 20
 
 
 @dataclass(frozen=True, slots=True)

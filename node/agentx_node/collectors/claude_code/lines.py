@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from agentx_node.collectors.claude_code.spend import Count
+from agentx_node.collectors.counts import Count
 from agentx_node.collectors.tail import Records
 
 

@@ -16,14 +16,13 @@ from agentx_core.prices.table import Prices
 from agentx_core.store.spend import FOREVER
 from agentx_node.collectors.base import ClientTotal, Cursor, Spending, UsageRow
 from agentx_node.collectors.claude_code.files import MODEL_CALLS, session_of, subagent_of
+from agentx_node.collectors.counts import Count
 from agentx_node.collectors.tail import UNDECODABLE, Records, Tail
 
 SYNTHETIC = "<synthetic>"
 UNKNOWN_MODEL = "unknown"
 _REMEMBERED_RESPONSES = 4
 _ISSUED_ID = re.compile(r"msg_\w{20,}")
-
-Count = Annotated[int, Meta(ge=0, le=100_000_000)] | None
 
 
 class CacheCreation(Struct, gc=False):

@@ -1,16 +1,15 @@
 """The shape of a rollout's line. Spend reads the brief one, and the timeline the whole."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, Raw, Struct, field
+from msgspec import Raw, Struct, field
 
+from agentx_node.collectors.counts import Count
 from agentx_node.collectors.tail import UNDECODABLE, Records, Tail
 
 CALLS = frozenset({"function_call", "custom_tool_call", "local_shell_call", "web_search_call"})
 OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output"})
-
-Count = Annotated[int, Meta(ge=0, le=100_000_000)] | None
 
 
 class Usage(Struct, gc=False):

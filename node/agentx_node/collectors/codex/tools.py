@@ -9,21 +9,18 @@ import msgspec
 
 from agentx_node.collectors.codex.lines import Payload
 from agentx_node.collectors.tail import UNDECODABLE
+from agentx_node.collectors.tools import as_text, categories, describe, file_name, relative_to
 
 # In code mode the model calls this tool alone, with JavaScript that calls the others.
 SCRIPT = "exec"
 
-_CATEGORIES = {
-    tool: category
-    for category, tools in {
-        "read": "view_image read_file list_dir grep_files",
-        "edit": "apply_patch",
-        "shell": "exec_command write_stdin shell shell_command local_shell",
-        "web": "web_search",
-        "subagent": "spawn_agent wait_agent send_input send_message followup_task close_agent",
-    }.items()
-    for tool in tools.split()
-}
+_CATEGORIES = categories(
+    read="view_image read_file list_dir grep_files",
+    edit="apply_patch",
+    shell="exec_command write_stdin shell shell_command local_shell",
+    web="web_search",
+    subagent="spawn_agent wait_agent send_input send_message followup_task close_agent",
+)
 # The first of these that a call has says best what it does.
 _TELLING = ("cmd", "command", "path", "file_path", "pattern", "url", "query", "task_name")
 _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+)")
@@ -57,7 +54,7 @@ class Call(NamedTuple):
         """What may be said of the call at a level that withholds tool input and paths."""
         if self.tool == "spawn_agent":
             return str(self.arguments.get("task_name") or "")
-        return ", ".join(file.replace("\\", "/").rpartition("/")[2] for file in self.files)
+        return ", ".join(map(file_name, self.files))
 
     @property
     def plan(self) -> list[tuple[str, str]] | None:
@@ -76,11 +73,10 @@ class Call(NamedTuple):
         else:
             values = (_command(self.arguments.get(name)) for name in _TELLING)
             subject = next(filter(None, values), "") or ", ".join(self.files) or self._script
-        return subject.replace(f"{cwd}/", "").replace(f"{cwd}\\", "") if len(cwd) > 1 else subject
+        return relative_to(cwd, subject)
 
     def describe(self) -> str:
-        lines = (f"{name}: {_text(value)}" for name, value in self.arguments.items())
-        return "\n".join(lines) or "\n".join(self.files)
+        return describe(self.arguments) or "\n".join(self.files)
 
     @property
     def _script(self) -> str:
@@ -146,7 +142,7 @@ def text_of(content: object) -> str:
             return text_of(parts)
         case {"type": str(kind)}:
             return "[image]" if "image" in kind.lower() else ""
-    return _text(content) if content else ""
+    return as_text(content) if content else ""
 
 
 def _as_arguments(value: object) -> dict[str, Any]:
@@ -186,7 +182,3 @@ def _diff(change: object) -> str:
 
 def _unquoted(literal: str) -> str:
     return re.sub(r"\\(.)", lambda found: "\n" if found[1] == "n" else found[1], literal[1:-1])
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()

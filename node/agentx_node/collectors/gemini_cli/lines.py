@@ -7,17 +7,17 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 
 from agentx_node.collectors.base import Cursor
+from agentx_node.collectors.counts import Count
 from agentx_node.collectors.tail import MAX_LINE_BYTES, Records, Tail
 from agentx_node.collectors.timeline import LINE_CHARS
 
 T = TypeVar("T")
-Count = Annotated[int, Meta(ge=0, le=100_000_000)] | None
 
 _UNFINISHED = ("validating", "scheduled", "awaiting_approval", "executing")
 _CLIENTS_OWN = ("<session_context>", "<hook_context>")

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from agentx_core.clock import DAY_MS, system_clock
+from agentx_core.clock import DAY_MS, YEAR_2000_MS, system_clock
 from agentx_node.collectors.base import Transcript
 from agentx_node.collectors.opencode.files import WAL, stamp
 from agentx_node.collectors.opencode.rows import Message, Part, Session
@@ -22,7 +22,6 @@ _READABLE = frozenset({"session", "message", "part", "todo"})
 _SETTLING_SECONDS = 0.025
 _BUSY_SECONDS = 2
 _MAX_NESTING = 16
-_YEAR_2000_MS = 946_684_800_000
 _MESSAGES, _PARTS = Records(Message, frozenset()), Records(Part, frozenset())
 
 
@@ -57,7 +56,7 @@ class Database:
 
     def instant(self, value: object, otherwise: int) -> int:
         """A time that is missing or absurd gives the next best."""
-        if isinstance(value, int) and _YEAR_2000_MS <= value <= self._latest:
+        if isinstance(value, int) and YEAR_2000_MS <= value <= self._latest:
             return value
         return otherwise
 

@@ -1,12 +1,11 @@
 """The shapes of opencode's rows. Only what counting needs is strict."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 
+from agentx_node.collectors.counts import Count
 from agentx_node.collectors.timeline import LINE_CHARS
-
-Count = Annotated[int, Meta(ge=0, le=100_000_000)] | None
 
 _REFUSALS = ("The user rejected permission", "The user dismissed")
 
